@@ -230,8 +230,8 @@ async def test_a_file_that_is_not_a_board_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        (lambda record: {**record, "format": 2}, BadInput, "Upgrade Moot"),
-        (lambda record: {"format": 2, "wholly": "new"}, BadInput, "Upgrade Moot"),
+        (lambda record: {**record, "format": 3}, BadInput, "Upgrade Moot"),
+        (lambda record: {"format": 3, "wholly": "new"}, BadInput, "Upgrade Moot"),
         (lambda record: {**record, "commits": 7}, StoreError, "Record 1 .* is damaged"),
         (lambda record: {**record, "chunks": ["gone"]}, DataLoss, "no longer in the store"),
     ],
@@ -241,7 +241,7 @@ async def test_a_newer_or_damaged_record_is_named(path, change, error, message):
         await board.post(Order(number=1))
     with closing(sqlite3.connect(path)) as database, database:
         (record,) = database.execute("SELECT record FROM log").fetchone()
-        changed = json.dumps(change(json.loads(record))).encode()
+        changed = json.dumps(change({**json.loads(record), "format": 1})).encode()
         database.execute("UPDATE log SET record = ?", [changed])
     with pytest.raises(error, match=message):
         await Board(path).__aenter__()

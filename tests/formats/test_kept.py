@@ -8,7 +8,7 @@ from importlib.resources import files
 import pytest
 
 from moot import Board, Fact
-from moot._core.model.records import FORMAT, AnyOp
+from moot._core.model.records import AnyOp
 from moot.apps.contracts import review
 from moot.apps.intrusion import TEAM, report
 from moot.coordination import Agent
@@ -25,7 +25,7 @@ from tests.formats.keeping import (
 )
 from tests.servers import or_skip
 
-FORMATS = range(1, FORMAT + 1)
+FORMATS = sorted({int(path.name.partition("-")[0]) for path in HERE.glob("*.tar.xz")})
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ async def test_an_import_reordered_or_with_a_line_lost_or_doubled_is_refused(exp
 
 
 async def test_an_import_from_a_newer_format_is_refused(export):
-    data = export.read_bytes().replace(b'"format":1', b'"format":2,"novelty":true', 1)
+    data = export.read_bytes().replace(b'"format":2', b'"format":3,"novelty":true', 1)
     assert re.search("Line 1.*Upgrade Moot", await refusal(export, data))
 
 

@@ -21,6 +21,13 @@ _BATCH = 1024
 _encode = json.Encoder().encode
 _decode = json.Decoder(Record).decode
 
+# A record opens with the CRC-32 of all the bytes that follow this field. The field has a fixed
+# width, so it is written and checked without encoding the record a second time.
+_CHECKSUM = b'{"crc":"%08x",'
+_CHECKSUM_KEY = _CHECKSUM[:8]
+_CHECKSUM_WIDTH = len(_CHECKSUM % 0)
+_FIRST_CHECKED_FORMAT = 2
+
 
 class _Versioned(Struct):
     format: int
@@ -42,10 +49,10 @@ class Log:
     async def seal(self, commits: list[Commit], parent: str, after: int) -> tuple[Record, bytes]:
         """Make a record, first storing its commits apart if they would not fit in one."""
         record = Record(FORMAT, f"{next(self._ids):012x}", parent, after, commits)
-        data = _encode(record)
+        data = _with_checksum(record)
         if len(data) > MAX_RECORD_BYTES:
             chunks = await self._put_chunks("chunk", _encode(commits))
-            data = _encode(Record(FORMAT, record.id, parent, after, chunks=chunks))
+            data = _with_checksum(Record(FORMAT, record.id, parent, after, chunks=chunks))
         return record, data
 
     async def read(self, after: int, limit: int = _BATCH) -> list[tuple[int, Record]]:
@@ -143,6 +150,9 @@ class Log:
 
     def _parse(self, position: int, data: bytes) -> Record:
         what = f"The board {self.name!r}"
+        checked = data.startswith(_CHECKSUM_KEY)
+        if checked and not data.startswith(_CHECKSUM % zlib.crc32(data[_CHECKSUM_WIDTH:])):
+            raise self.damaged(position, "its checksum does not match")
         try:
             try:
                 record = _decode(data)
@@ -152,6 +162,8 @@ class Log:
         except (MsgspecError, UnicodeError) as error:
             raise self.damaged(position, error) from error
         check_format(record.format, what)
+        if not checked and record.format >= _FIRST_CHECKED_FORMAT:
+            raise self.damaged(position, "its checksum is missing")
         return record
 
     def damaged(self, position: int, cause: object) -> StoreError:
@@ -171,6 +183,11 @@ class Log:
             f"Record {position} of the board {self.name!r} is no longer in the store. "
             "Restore the store from a backup, and check its limits on retention."
         )
+
+
+def _with_checksum(record: Record) -> bytes:
+    fields = _encode(record)[1:]
+    return _CHECKSUM % zlib.crc32(fields) + fields
 
 
 def _name_of(chunk: bytes) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-FORMAT = 1
+FORMAT = 2
 
 NO_VALUE = Raw()
 

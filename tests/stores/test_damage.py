@@ -1,0 +1,47 @@
+"""A record that has changed in the store is never served."""
+
+import json
+
+import pytest
+
+from moot import Board, Fact, Store, StoreError
+
+
+class Order(Fact):
+    n: int
+
+
+async def records(store, board="default"):
+    return [data for _, data in await store.read(board, 0, 1000)]
+
+
+async def holding(rows):
+    store = Store.at("memory://")
+    for position, data in enumerate(rows, 1):
+        await store.append("default", position, data)
+    return store
+
+
+async def orders(*numbers):
+    store = Store.at("memory://")
+    async with Board(store) as board:
+        for n in numbers:
+            await board.post(Order(n=n))
+    return await records(store)
+
+
+async def test_a_change_to_any_byte_is_noticed():
+    first, second = await orders(1, 400)
+    for at in range(len(second)):
+        for flip in (1, 3, 0x20):
+            changed = second[:at] + bytes([second[at] ^ flip]) + second[at + 1 :]
+            with pytest.raises(StoreError, match=r"Record 2 .* is damaged"):
+                await Board(await holding([first, changed])).__aenter__()
+
+
+async def test_records_with_and_without_a_checksum_share_a_log():
+    first, second, third = await orders(1, 2, 3)
+    old = json.loads(second) | {"format": 1}
+    del old["crc"]
+    async with Board(await holding([first, json.dumps(old).encode(), third])) as board:
+        assert [entry.value.n for entry in board.view().all(Order)] == [1, 2, 3]
