@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moot.apps.contracts._numbers import chinese_number
+from moot._text.numbers import chinese_number
 from tests.contracts.documents import CHINESE, ENGLISH
 
 OPENINGS = tomllib.loads(Path(__file__).with_name("openings.toml").read_text("utf-8"))["cases"]

@@ -1,6 +1,6 @@
 import pytest
 
-from moot.apps.contracts._intake import docx as docx_reader
+from moot._text import docx as docx_reader
 from moot.apps.contracts._intake import files
 from tests.contracts.documents import CHINESE, ENGLISH, SCAN, docx, paragraph, pdf, run
 
@@ -161,3 +161,9 @@ async def test_sizes_are_limited(reviewed, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 300)
     report = await reviewed(docx(paragraph("word " * 200)), "a.docx")
     assert "Split it" in report["problems"][0]
+
+
+async def test_the_encoding_is_judged_on_the_whole_file(reviewed):
+    text = "The goods are as described in the order.\n\n" * 6_000 + "The fee is €5,000."
+    (fee,) = (await reviewed(text))["amounts"]
+    assert (fee["currency"], fee["value"]) == ("EUR", "5000")

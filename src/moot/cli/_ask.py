@@ -90,7 +90,7 @@ def _lines(path: Path, data: bytes) -> Any:
     shown = Path(printable(path))
     if path.suffix.lower() not in (".pdf", ".docx", ".doc", ".rtf"):
         return text_lines(shown, data)
-    from moot.apps.contracts._intake.files import read_content
+    from moot._text.documents import read_content
 
     try:
         paragraphs = read_content(data, str(path)).paragraphs

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from moot import BadInput, Conclusion, Result, View, outcome
-from moot._extras import needs_extra
+from moot._text.decoding import decode
 from moot.llm._panel import Critique, Opinion, Passage, reading
 from moot.llm._passages import Lines
 
@@ -26,15 +26,9 @@ def load(paths: Sequence[Path]) -> dict[Path, bytes]:
 
 
 def text_lines(path: Path, data: bytes) -> Lines:
-    with needs_extra("llm"):
-        import chardet
-
-    sample = data.replace(b"\x1b", b" ")  # A log with colour codes is still text.
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(sample, encoding_era=era, max_bytes=MOST_BYTES)["encoding"]
-    if encoding is None:
+    text = decode(data, extra="llm")
+    if text is None:
         raise BadInput(f"{str(path)!r} is not text, PDF or DOCX. Save it as one of those.")
-    text = data.decode(encoding, "replace")
     if not text.strip():
         raise BadInput(f"{str(path)!r} is empty.")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -6,11 +6,12 @@ from os import PathLike, fspath
 from typing import Any, Literal
 
 from moot import Board, Source, Turn
+from moot._text.content import Unreadable, is_chinese
+from moot._text.documents import read_content
 from moot.apps.contracts._corrections import correct
 from moot.apps.contracts._facts import Contract
 from moot.apps.contracts._intake.clauses import find_title, split_clauses
-from moot.apps.contracts._intake.files import load, read_content
-from moot.apps.contracts._intake.text import Unreadable, is_chinese
+from moot.apps.contracts._intake.files import load
 from moot.apps.contracts._report.build import Report, reviewed, unreadable
 from moot.apps.contracts._sources import team
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
+from moot._text.numbering import marker, number_path
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._facts import (
     Candidate,
@@ -19,7 +20,6 @@ from moot.apps.contracts._facts import (
     Term,
     UnclearDate,
 )
-from moot.apps.contracts._intake.numbering import marker, number_path
 
 CHECKS = {
     "readable": "Every page has text",

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import accumulate, pairwise
 
+from moot._text.numbers import chinese_number, english_number
 from moot.apps.contracts._checks.consistency import Doubted, doubt
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._extract.sentences import lowered
 from moot.apps.contracts._facts import Clause, Doubt, Quantity, Term, place
-from moot.apps.contracts._numbers import chinese_number, english_number
 
 _LEAD_IN = re.compile(
     r"(?:pa(?:y|id|yable)|invoiced|billed|due)\b[^\n]{0,200}?"

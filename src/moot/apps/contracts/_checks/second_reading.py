@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from moot._text.numbering import number_path
+from moot._text.numbers import NUMBER_WORDS
 from moot.apps.contracts._checks.consistency import clause_numbers
 from moot.apps.contracts._extract.quantities import find_quantities
 from moot.apps.contracts._extract.sentences import sentence_at
@@ -23,8 +25,6 @@ from moot.apps.contracts._facts import (
     Term,
     place,
 )
-from moot.apps.contracts._intake.numbering import number_path
-from moot.apps.contracts._numbers import NUMBER_WORDS
 
 _STATUTE = re.compile(
     r"\b(?:Code|CODE|Act|ACT|U\.? ?S\.? ?C|C\.?F\.?R|Regulations?|Statutes?|Rules?|Directive"

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Iterator
 from importlib.resources import files
 
+from moot._text.content import is_chinese
 from moot.apps.contracts._facts import Clause, Label
-from moot.apps.contracts._intake.text import is_chinese
 
 _RULES = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
 _ALIASES: dict[str, str] = {name: kind for kind, rule in _RULES.items() for name in rule["names"]}

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from moot._text.numbers import chinese_number
 from moot.apps.contracts._extract.sentences import lowered
 from moot.apps.contracts._facts import Clause, Period, UnclearDate, place
-from moot.apps.contracts._numbers import chinese_number
 
 Order = Literal["day first", "month first"] | None
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from moot._text.content import HAN
 from moot.apps.contracts._extract.names import has_legal_form, name_at, name_key, without_legal_form
 from moot.apps.contracts._extract.parties_zh import chinese_parties
 from moot.apps.contracts._extract.preamble import (
@@ -16,7 +17,6 @@ from moot.apps.contracts._extract.preamble import (
 )
 from moot.apps.contracts._extract.sentences import opening
 from moot.apps.contracts._facts import Clause, Party, place
-from moot.apps.contracts._intake.text import HAN
 
 _SHORT_NAME_SOON = re.compile(
     r""",? (?:with|having|whose|located|of|an?) [^()\n]{0,200}\((?:the )?["“]"""

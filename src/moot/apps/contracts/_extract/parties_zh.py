@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from moot._text.content import HAN
 from moot.apps.contracts._facts import Clause, Party, place
-from moot.apps.contracts._intake.text import HAN
 
 _ZH_ROLE = rf"[{HAN}\d]{{1,7}}[方人\d]"
 _ROLES = (

@@ -5,12 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from moot.apps.contracts._extract.figures import FIGURE, figure_readings
-from moot.apps.contracts._extract.sentences import lowered
-from moot.apps.contracts._extract.units import CURRENCY_BEFORE, UNIT_AFTER, UNITS, VAGUE, could_be
-from moot.apps.contracts._facts import Clause, Flaw, Kind, Quantity, place
-from moot.apps.contracts._intake.text import HAN
-from moot.apps.contracts._numbers import (
+from moot._text.content import HAN
+from moot._text.numbers import (
     NUMBER_WORDS,
     PART_WORDS,
     SCALES,
@@ -19,6 +15,10 @@ from moot.apps.contracts._numbers import (
     chinese_number,
     english_number,
 )
+from moot.apps.contracts._extract.figures import FIGURE, figure_readings
+from moot.apps.contracts._extract.sentences import lowered
+from moot.apps.contracts._extract.units import CURRENCY_BEFORE, UNIT_AFTER, UNITS, VAGUE, could_be
+from moot.apps.contracts._facts import Clause, Flaw, Kind, Quantity, place
 
 
 def _words(words: frozenset[str]) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from moot._text.numbering import ROMAN, ZH_NUMERAL
 from moot.apps.contracts._facts import Clause, Note, Reference, place
-from moot.apps.contracts._intake.numbering import ROMAN, ZH_NUMERAL
 
 _NUMBER = (
     rf"(?:\d{{1,3}}(?:\.\d{{1,3}}){{0,4}}(?![\d-]|\.\d|[A-Za-z]\w)|{ROMAN}(?<=[IVXL])\b(?!\.\d))"

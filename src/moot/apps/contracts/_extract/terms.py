@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from moot._text.content import HAN
 from moot.apps.contracts._extract.dates import Dated
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._facts import Clause, Place, Quantity, Term, place
-from moot.apps.contracts._intake.text import HAN
 
 AGREEMENT_DATE = "agreement date"
 _NAME = r"[A-Z][\w-]*(?: [A-Z][\w-]*){0,4}"

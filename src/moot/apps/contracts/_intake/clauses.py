@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from moot._text.content import PAGE_TURN, Content, close_gaps, is_chinese
+from moot._text.numbering import ATTACHMENT, Marker, is_item, marker
 from moot.apps.contracts._facts import Clause, Written
-from moot.apps.contracts._intake.numbering import ATTACHMENT, Marker, is_item, marker
 from moot.apps.contracts._intake.script import simplified
-from moot.apps.contracts._intake.text import PAGE_TURN, Content, close_gaps, is_chinese
 
 LONGEST = 3_600  # characters; a longer clause is carried on in another with the same number
 _COVER = 800  # characters within which "Exhibit 10.1" names the contract, not an attachment

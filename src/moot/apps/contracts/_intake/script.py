@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from moot._extras import needs_extra
-from moot.apps.contracts._intake.text import HAN
+from moot._text.content import HAN
 
 _FOLDED = re.compile(f"[{HAN}「」]")
 _RUN = re.compile(f"[{HAN}]+")

@@ -3,8 +3,8 @@
 from contextlib import closing
 
 from moot._extras import needs_extra
-from moot.apps.contracts._intake.lines import reflow
-from moot.apps.contracts._intake.text import Content, Unreadable
+from moot._text.content import Content, Unreadable
+from moot._text.lines import reflow
 
 MOST_PAGES = 2_000
 _LEAST_TEXT = 100  # characters: a scan may still carry a stamped header or page number

@@ -10,8 +10,8 @@ import zlib
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from moot.apps.contracts._intake.docx_lists import Lists, W
-from moot.apps.contracts._intake.text import PAGE_TURN, Content, Unreadable, normalise
+from moot._text.content import PAGE_TURN, Content, Unreadable, normalise
+from moot._text.docx_lists import Lists, W
 
 MOST_XML = 50_000_000
 DEEPEST = 100

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from moot.apps.contracts._intake.numbering import ATTACHMENT, is_item, marker
-from moot.apps.contracts._intake.text import HAN, PAGE_TURN, is_chinese, normalise
+from moot._text.content import HAN, PAGE_TURN, is_chinese, normalise
+from moot._text.numbering import ATTACHMENT, is_item, marker
 
 _MARGIN = 3  # lines at the top and at the foot of a page where furniture is looked for
 _UNWRAPPED = 220  # no page is this many characters wide

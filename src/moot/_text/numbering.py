@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from moot.apps.contracts._numbers import chinese_number, english_number
+from moot._text.numbers import chinese_number, english_number
 
 ZH_NUMERAL = r"[\d零〇一二三四五六七八九十百两]{1,6}"
 ROMAN = r"(?=[IVXL])(?:XL|L?X{0,3})(?:IX|IV|V?I{0,3})"
