@@ -45,4 +45,5 @@ async def set_up(target: str) -> AsyncIterator[Rig]:
         proxies = [await stack.enter_async_context(Proxy(server.port)) for server in servers]
         others = "".join(f",{HOST}:{proxy.port}" for proxy in proxies[1:])
         # Shorter than the longest freeze or stall, so that calls do time out.
-        yield Rig(f"{proxies[0].reroute(servers[0].url)}{others}?timeout=2", servers, proxies)
+        options = f"timeout=2&accept_data_loss={target == 'nats-cluster'}"
+        yield Rig(f"{proxies[0].reroute(servers[0].url)}{others}?{options}", servers, proxies)

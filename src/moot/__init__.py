@@ -1,6 +1,7 @@
 """Moot: independent agents on a shared, typed, durable board."""
 
 from moot._core.board.turn import Turn
+from moot._core.catalog.catalog import Catalog
 from moot._core.control.convergence import Convergence
 from moot._core.control.drivers import Eager, RoundRobin, Rounds
 from moot._core.control.function import on
@@ -11,10 +12,12 @@ from moot._core.control.source import Source
 from moot._core.control.triggers import Batch, Each, Every, Join, Revived, Settled, When, Withdrawn
 from moot._core.errors import (
     BadInput,
+    BoardGone,
     Contended,
     DataLoss,
     Fenced,
     MootError,
+    NoSuchBoard,
     SchemaMismatch,
     StoreError,
     StoreUnavailable,
@@ -50,7 +53,9 @@ __all__ = [
     "Batch",
     "BlockingBoard",
     "Board",
+    "BoardGone",
     "Budget",
+    "Catalog",
     "Conclusion",
     "Confidence",
     "Contended",
@@ -69,6 +74,7 @@ __all__ = [
     "Join",
     "Limits",
     "MootError",
+    "NoSuchBoard",
     "Outcome",
     "Question",
     "Receipt",

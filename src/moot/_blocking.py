@@ -62,7 +62,7 @@ class BlockingBoard:
         self._open(Board(url, name, create=create, keep=keep, clock=clock, tracer=tracer))
 
     def _open(self, board: Board) -> Self:
-        self._board, self._portal = board, Portal()
+        self._board, self._portal = board, Portal(board.location)
         weakref.finalize(self, self._portal.stop).atexit = False
         try:
             self._portal.call(partial(self._portal.exits.enter_async_context, board))
@@ -84,6 +84,11 @@ class BlockingBoard:
     @property
     def name(self) -> str:
         return self._board.name
+
+    @property
+    def location(self) -> Location:
+        """Where the board is kept, in a form that `Board` and `Catalog` take."""
+        return self._board.location
 
     def __repr__(self) -> str:
         return f"<BlockingBoard {self.name!r}, {'closed' if self._portal.closed else 'open'}>"
@@ -187,12 +192,12 @@ class BlockingBoard:
     @staticmethod
     def names(url: Location) -> list[str]:
         """List the boards in a store."""
-        return once(partial(Board.names, url))
+        return once(partial(Board.names, url), url)
 
     @staticmethod
     def drop(url: Location, name: str) -> None:
         """Delete a board with its history, for good."""
-        once(partial(Board.drop, url, name))
+        once(partial(Board.drop, url, name), url)
 
 
 class _Changes:

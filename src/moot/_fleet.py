@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from moot import BadInput, Board, Eager, Limits, Result, Source, StoreUnavailable
+from moot import BadInput, Board, Catalog, Eager, Limits, Result, Source, StoreUnavailable
 from moot.types import Location, Tracer
 
 logger = logging.getLogger("moot.fleet")
@@ -55,8 +55,7 @@ async def work_all(
 
     await _rehearse(work)
     fleet = _Fleet(partial(Board, url, create=False, keep=keep, tracer=tracer), work, stop, poll)
-    # Nothing is written to this board. It holds the store's connections open between looks.
-    async with Board(url, "moot.work_all", keep=keep):
+    async with Catalog(url, create=True):
         return await fleet.serve(url, where)
 
 

@@ -1,6 +1,8 @@
 """Calling async code from threads."""
 
 import asyncio
+import re
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
@@ -16,14 +18,24 @@ _CLOSED = "The board has been closed."
 _UNWINDING_SECONDS = 5.0
 
 
+def needs_selector_loop(*locations: object) -> bool:
+    """Say whether the default event loop will not do: psycopg refuses the one on Windows.
+
+    The selector loop cannot start subprocesses there, so it is chosen only for PostgreSQL.
+    """
+    windows = sys.platform.startswith("win")
+    return windows and any(re.search(r"(?i)postgres(ql)?://", str(one)) for one in locations)
+
+
 class Portal:
     """An event loop in a thread of its own, which other threads call into."""
 
-    def __init__(self) -> None:
+    def __init__(self, location: object = None) -> None:
         self.exits = AsyncExitStack()
         self.closed = False
         self._lock = threading.RLock()  # A finalizer may call `stop` at any moment.
-        self._loop = asyncio.new_event_loop()
+        selector = needs_selector_loop(location)
+        self._loop = asyncio.SelectorEventLoop() if selector else asyncio.new_event_loop()
         self._stopped = asyncio.Event()
         self._calls: set[asyncio.Task[Any]] = set()
         self._ended: Future[None] = Future()
@@ -107,9 +119,9 @@ class Portal:
         self._ended.result()
 
 
-def once(fn: Callable[[], Awaitable[T]]) -> T:
-    """Await `fn()` on a loop that is made for it."""
-    portal = Portal()
+def once(fn: Callable[[], Awaitable[T]], location: object = None) -> T:
+    """Await `fn()` on a loop that is made for it, and suits the store that it uses."""
+    portal = Portal(location)
     try:
         return portal.call(fn)
     finally:

@@ -4,6 +4,7 @@ from moot._core.board.feed import Progress
 from moot._core.board.history import LogEntry
 from moot._core.board.presence import Lease
 from moot._core.board.session import Tracer
+from moot._core.catalog.catalog import BoardQuestion, BoardSummary, Listing
 from moot._core.control.diagnosis import Activity, Diagnosis, SourceReport, Symptom, WhyNot
 from moot._core.control.drivers import Control
 from moot._core.control.function import FunctionSource, Options
@@ -19,11 +20,14 @@ from moot._core.state.change import Change, ChangeKind
 from moot._core.state.graph import Status
 from moot._core.state.view import FactType
 from moot._core.state.why import Justification, Why
+from moot._core.stores.port import SummaryRow
 from moot._core.stores.registry import Location
 
 __all__ = [
     "Activity",
     "Assessment",
+    "BoardQuestion",
+    "BoardSummary",
     "Change",
     "ChangeKind",
     "Control",
@@ -36,6 +40,7 @@ __all__ = [
     "HypothesisState",
     "Justification",
     "Lease",
+    "Listing",
     "Location",
     "LogEntry",
     "OpenQuestion",
@@ -47,6 +52,7 @@ __all__ = [
     "Side",
     "SourceReport",
     "Status",
+    "SummaryRow",
     "Symptom",
     "Tracer",
     "Trigger",

@@ -98,7 +98,7 @@ async def test_a_checkpoint_of_another_history_is_ignored(path):
         await other.post(Note(text="b"))
         await one.compact()
     with closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE value SET board = 'b'")
+        database.execute("UPDATE value SET board = 'b' WHERE key != 'summary'")
     async with Board(path, "b") as other:
         assert values(other, Note, "text") == ["b"]
 

@@ -11,7 +11,8 @@ from tests.server.serving import B, bearer, evidence
 RANKS = [None, "rita", "ada", "hana"]
 LEAST = {
     None: "health",
-    "rita": """who_am_i list_boards read_board list_types read_log read_sources list_entries
+    "rita": """who_am_i list_all_questions
+        list_boards read_board list_types read_log read_sources list_entries
         read_entry explain_entry list_outcomes list_hypotheses read_timeline list_questions
         stream_changes stream_pulse list_agents list_locks list_tasks read_task list_messages
         sparql_query sparql_post metrics""",

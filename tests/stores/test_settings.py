@@ -12,7 +12,7 @@ from redis.asyncio import Redis as RedisClient
 from faults.campaign import until_ready
 from moot import StoreError, StoreUnavailable
 from moot._core.stores.nats_link import Link, Refusal
-from tests.servers import HOST, Nats, Redis, free_port, fresh, nats_cluster, or_skip
+from tests.servers import HOST, Nats, Postgres, Redis, free_port, fresh, nats_cluster, or_skip
 from tests.stores.kinds import opened
 
 
@@ -21,9 +21,46 @@ async def test_safe_settings_draw_no_warning(remote_url, caplog):
         assert not caplog.records
 
 
-async def test_postgres_warns_of_commits_that_are_not_flushed(postgres_url, caplog):
-    async with opened(fresh(postgres_url) + "&options=-c synchronous_commit%3Doff"):
-        assert "synchronous_commit is off" in caplog.text
+@pytest.mark.parametrize(
+    ("server", "advice"),
+    [
+        (lambda: Postgres(fsync="off"), "fsync is off"),
+        (lambda: Postgres(full_page_writes="off"), "full_page_writes is off"),
+        (lambda: Redis(appendonly="no"), "Set appendonly yes"),
+        (lambda: Redis(appendfsync="everysec"), "appendfsync is everysec"),
+        (lambda: Redis(no_appendfsync_on_rewrite="yes"), "no-appendfsync-on-rewrite"),
+        (lambda: Redis(maxmemory="1gb", maxmemory_policy="allkeys-lru"), "noeviction"),
+    ],
+)
+async def test_a_server_that_loses_commits_is_refused_unless_accepted(server, advice, caplog):
+    with or_skip(), server() as running:
+        with pytest.raises(StoreError, match=f"{advice}.*accept_data_loss=true"):
+            async with opened(running.url):
+                pass
+        async with opened(f"{running.url}?accept_data_loss=true") as store:
+            assert await store.append("b", 1, b"x")
+    assert [advice in record.message for record in caplog.records] == [True]
+
+
+async def test_postgres_refuses_a_table_that_a_crash_would_empty(postgres_url):
+    async with opened(url := fresh(postgres_url)):
+        pass
+    async with await psycopg.AsyncConnection.connect(postgres_url, autocommit=True) as admin:
+        await admin.execute(f"ALTER TABLE {url.rpartition('=')[2]}.moot_records SET UNLOGGED")
+    with pytest.raises(StoreError, match="moot_records is unlogged"):
+        async with opened(url):
+            pass
+
+
+async def test_postgres_keeps_an_append_whatever_the_servers_synchronous_commit():
+    with or_skip(), Postgres(synchronous_commit="off", wal_writer_delay="10s") as server:
+        async with opened(server.url) as store:
+            for position in (1, 2):
+                await store.append("b", position, b"x")
+            server.crash()
+        server.start()
+        async with opened(server.url) as store:
+            assert await store.head("b") == 2
 
 
 async def test_postgres_answers_a_lost_race_whatever_the_default_isolation(postgres_url):
@@ -48,20 +85,6 @@ async def test_postgres_needs_no_right_to_create_once_its_tables_exist(postgres_
             await admin.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA {name} TO {name}")
     async with opened(limited) as store:
         assert await store.append("b", 1, b"x")
-
-
-@pytest.mark.parametrize(
-    ("settings", "warning"),
-    [
-        ({"appendonly": "no"}, "persistence is off"),
-        ({"appendfsync": "everysec"}, "appendfsync is everysec"),
-        ({"maxmemory": "1gb", "maxmemory_policy": "allkeys-lru"}, "eviction"),
-    ],
-)
-async def test_redis_warns_of_unsafe_settings(settings, warning, caplog):
-    with or_skip(), Redis(**settings) as server:
-        async with opened(server.url):
-            assert [warning in record.message for record in caplog.records] == [True]
 
 
 async def test_redis_out_of_memory_is_worth_a_retry():
@@ -159,7 +182,7 @@ async def test_nats_with_too_few_nodes_up_is_worth_trying_again():
 async def test_nats_warns_of_an_old_cluster(version, warned, monkeypatch, caplog):
     monkeypatch.setattr(nats.NATS, "connected_server_version", ServerVersion(version))
     with or_skip(), nats_cluster() as nodes:
-        await until_ready(nodes[0].url)
+        await until_ready(f"{nodes[0].url}?accept_data_loss=true")
     assert ("Use NATS 2.10.27" in caplog.text) == warned
 
 
@@ -177,6 +200,18 @@ async def test_nats_asks_again_for_a_value_while_a_leader_is_elected(nats_url, m
         await store.put("b", "key", b"value")
         assert await store.get("b", "key") == b"value"
     assert ignored
+
+
+async def test_nats_tells_an_account_that_requires_max_bytes_what_to_set():
+    account = "{jetstream: {max_bytes_required: true}, users: [{user: ada, password: secret}]}"
+    with or_skip(), Nats(accounts=f"{{A: {account}}}") as server:
+        url = server.url.replace("://", "://ada:secret@")
+        with pytest.raises(StoreError, match=r"Add \?max_bytes="):
+            async with opened(url):
+                pass
+        async with opened(f"{url}?max_bytes=10000000") as store:
+            assert await store.append("b", 1, b"x")
+            assert await store.head("b") == 1
 
 
 async def test_nats_names_a_missing_permission():

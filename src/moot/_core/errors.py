@@ -2,12 +2,14 @@
 
 MootError
 ├── BadInput            a URL, file, name or id that cannot be used
+│   └── NoSuchBoard         the store, or the board in it, does not exist
 ├── SchemaMismatch      a stored value no longer fits its class
 ├── Contended           a transaction kept losing to other writers
 ├── Fenced              the writer has been declared dead
 └── StoreError
     ├── StoreUnavailable    the store could not be reached; trying again may work
     └── DataLoss            the store no longer holds what it acknowledged
+        └── BoardGone           an open board was dropped, or its file was replaced
 """
 
 
@@ -17,6 +19,10 @@ class MootError(Exception):
 
 class BadInput(MootError, ValueError):
     """A URL, file, name or id that cannot be used. Nothing was changed."""
+
+
+class NoSuchBoard(BadInput):
+    """The board that was named does not exist, and was not to be created."""
 
 
 class SchemaMismatch(MootError):
@@ -41,3 +47,7 @@ class StoreUnavailable(StoreError):
 
 class DataLoss(StoreError):
     """The store no longer holds records that it had acknowledged."""
+
+
+class BoardGone(DataLoss):
+    """An open board is no longer in its store. Open it again to see what has its name now."""

@@ -15,6 +15,8 @@ from moot._core.board.log import Log
 from moot._core.board.replica import Replica
 from moot._core.board.session import RUNTIME, Session, Tracer
 from moot._core.board.turn import Terms, Turn
+from moot._core.catalog.catalog import no_such_board
+from moot._core.catalog.summary import Summarizer
 from moot._core.control import conduct, diagnosis
 from moot._core.control.archive import archive
 from moot._core.control.convergence import Until
@@ -24,7 +26,7 @@ from moot._core.control.result import Result
 from moot._core.control.run import Plan
 from moot._core.control.source import Source
 from moot._core.control.team import assemble
-from moot._core.errors import BadInput, StoreError
+from moot._core.errors import NoSuchBoard, StoreError
 from moot._core.model import codec
 from moot._core.model.fact import Fact, rules_of
 from moot._core.model.receipt import Receipt
@@ -69,6 +71,11 @@ class Board:
     def name(self) -> str:
         return self._name
 
+    @property
+    def location(self) -> Location:
+        """Where the board is kept, in a form that `Board` and `Catalog` take."""
+        return self._target
+
     def __repr__(self) -> str:
         return f"<Board {self._name!r}, {'open' if self._exits else 'closed'}>"
 
@@ -78,13 +85,14 @@ class Board:
         async with AsyncExitStack() as stack:
             store = await stack.enter_async_context(opened(self._target, create=self._create))
             replica = Replica(Log(store, self._name), self._clock)
-            await replica.load()
+            earlier = self._opened and self._opened.replica
+            await replica.load(earlier if earlier and isinstance(earlier.failure, Closed) else None)
             if not self._create and not replica.head:
-                names = ", ".join((await store.boards())[:20]) or "none"
-                raise BadInput(f"The store has no board called {self._name!r}. It has: {names}.")
+                raise await no_such_board(store, self._name)
             session = self._opened = Session(replica, self._tracer, self._keep)
             stack.push_async_callback(_close, session)
             if not self._private:
+                stack.push_async_callback(Summarizer(replica).close)
                 stack.push_async_callback(_stop, asyncio.create_task(replica.follow()))
             stack.push_async_callback(presence.Lookout(session).close)
             self._exits = stack.pop_all()
@@ -347,9 +355,10 @@ class Board:
     async def drop(url: Location, name: str) -> None:
         """Delete a board with its history, for good."""
         async with opened(resolve(url), create=False) as store:
-            if not await store.head(check_text(name, "A board's name")):
-                raise BadInput(f"The store has no board called {name!r}.")
-            await store.drop(name)
+            existed = await store.head(check_text(name, "A board's name"))
+            await store.drop(name)  # Even with no records, an interrupted job may have left values.
+            if not existed:
+                raise NoSuchBoard(f"The store has no board called {name!r}.")
 
 
 def _id(value: str) -> str:

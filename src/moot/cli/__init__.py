@@ -1,6 +1,8 @@
 """The `moot` command."""
 
+import asyncio
 import io
+import os
 import re
 import sys
 from importlib import import_module
@@ -11,6 +13,7 @@ from typer.core import TyperGroup
 
 from moot import MootError
 from moot._extras import MissingExtra
+from moot._portal import needs_selector_loop
 from moot._terminal import printable
 
 __all__ = ["main"]
@@ -18,6 +21,7 @@ __all__ = ["main"]
 # Each module has `register(app)`, and imports its extras only inside its commands.
 _MODULES: tuple[str, ...] = (
     "_ask",
+    "_catalog",
     "_doctor",
     "_humans",
     "_investigate",
@@ -109,6 +113,8 @@ def main() -> None:
     """Exit 0 when the job ran, whatever it found, and 2 on bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.platform == "win32" and needs_selector_loop(*sys.argv, os.getenv("MOOT_BOARD")):
+        asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
     try:
         _application()(prog_name="moot")
     except (MootError, MissingExtra) as error:

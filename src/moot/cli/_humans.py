@@ -8,6 +8,7 @@ import moot
 from moot import Answer, BadInput, Board, Entry, Fact, Receipt, View, outcome
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id, only
+from moot.cli._catalog import After, Limit, all_questions
 from moot.cli._json import of_entry, of_outcome, shallow
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
@@ -34,10 +35,22 @@ def register(app: typer.Typer) -> None:
 
 
 def questions(
-    board: BoardUrl, name: BoardName = "default", format: FormatOption = Format.TEXT
+    board: BoardUrl,
+    name: Annotated[
+        str | None, typer.Option(help="The board's name. With --all, a glob such as 'case-*'.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Those of every board.")] = False,
+    limit: Limit = None,
+    after: After = "",
+    format: FormatOption = Format.TEXT,
 ) -> None:
     """List what the board is waiting for a human to answer or decide."""
-    place = Place(board, name)
+    if every:
+        all_questions(board, name or "*", after, limit, format)
+        return
+    if limit or after:
+        raise BadInput("--limit and --after go with --all.")
+    place = Place(board, name or "default")
     view = place.visit(Board.refresh)
     found = moot.questions(view)
     if format is Format.JSON:

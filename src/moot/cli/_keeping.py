@@ -1,24 +1,22 @@
-"""The commands that list, copy, shrink and delete boards."""
+"""The commands that copy, shrink and delete boards."""
 
 import asyncio
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from moot import BadInput, Board, Fact, MootError, questions
+from moot import BadInput, Board, Catalog, Fact
 from moot.cli._boards import Place
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
-from moot.cli._text import BAD, FAINT, Page, Part, count, entries
-
-_SQLITE_HEADER = b"SQLite format 3\0"
+from moot.cli._text import Page, count, entries
 
 ExportFile = Annotated[Path, typer.Argument(metavar="FILE", help="A file of JSON Lines.")]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (boards, fork, export):
+    for command in (fork, export):
         app.command()(command)
     app.command("import")(load)
     for other in (archive, compact, drop):
@@ -32,51 +30,6 @@ def _tell(format: Format, sentence: str, **facts: object) -> None:
         Page().say(sentence)
 
 
-def boards(
-    board: BoardUrl,
-    long: Annotated[bool, typer.Option("--long", "-l", help="Open each, for its state.")] = False,
-    format: FormatOption = Format.TEXT,
-) -> None:
-    """List the boards in a store."""
-    Place(board, "").must_last()
-
-    async def job() -> list[dict[str, Any]]:
-        names = await Board.names(board)
-        if not long:
-            return [{"name": name} for name in names]
-        async with Board(board, "moot.boards"):  # It keeps the connections open meanwhile.
-            return [{"name": name} | await _state(board, name) for name in names]
-
-    found, page = asyncio.run(job()), Page()
-    if format is Format.JSON:
-        print_json(found)
-    elif not found:
-        page.say("The store has no boards.")
-    elif long:
-        titles = ("board", "position", "entries", "questions", "last run")
-        page.table([[(title, FAINT) for title in titles], *map(_row, found)], right=" rrr")
-    else:
-        for one in found:
-            page.say(one["name"])
-
-
-async def _state(url: str, name: str) -> dict[str, Any]:
-    try:
-        async with Board(url, name, create=False) as board:
-            view, reason = board.view(), board.diagnose().reason
-            sizes = {"position": view.position, "entries": view.count(Fact)}
-            return sizes | {"questions": len(questions(view)), "reason": reason}
-    except MootError as error:
-        return {"error": str(error)}
-
-
-def _row(found: dict[str, Any]) -> list[Part]:
-    if "error" in found:
-        return [found["name"], "-", "-", "-", (found["error"], BAD)]
-    numbers = (f"{found[key]:,}" for key in ("position", "entries", "questions"))
-    return [found["name"], *numbers, found["reason"] or "-"]
-
-
 def fork(
     new: Annotated[str, typer.Argument(metavar="NEW", help="The name of the copy.")],
     board: BoardUrl,
@@ -87,15 +40,17 @@ def fork(
     to: Annotated[str | None, typer.Option(metavar="URL", help="Another store.")] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Copy a board with its history, to try something else on the copy."""
+    """Copy a board with its history, to try something else or to rescue a damaged one."""
     copy = Place(to or board, new)
     copy.must_last()
 
-    async def job(opened: Board) -> int:
-        async with await opened.fork(new, at=at, url=to) as forked:
-            return forked.view().position
+    Place(board, name).must_last()
 
-    position = Place(board, name).visit(job)
+    async def job() -> int:
+        async with Catalog(board) as catalog:
+            return await catalog.fork(name, new, at=at, url=to)
+
+    position = asyncio.run(job())
     sentence = f"Copied {count(position, 'commit')}. See them with: {copy.command('show')}"
     _tell(format, sentence, name=new, position=position)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from moot import BadInput, Board, Receipt
+from moot import BadInput, Board, NoSuchBoard, Receipt
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id
 from moot.cli._input import Checker, Item, loaded_classes, read_file, read_text
@@ -74,9 +74,7 @@ def post(
 
     try:
         receipts = Place(board, name).visit(job, create=bool(team))
-    except BadInput as error:
-        if team or " no board " not in str(error):
-            raise
+    except NoSuchBoard as error:
         raise BadInput(f"{error} To start one, name your classes: --team MODULE.") from error
     if format is Format.JSON:
         print_json(receipts)

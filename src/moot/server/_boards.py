@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from uuid import uuid4
+from weakref import WeakValueDictionary
 
-from moot import BadInput, Board
+from moot import Board, BoardGone, Catalog, MootError, NoSuchBoard
 from moot.coordination import RemoteAgents
 from moot.sparql import Graph
 from moot.types import Location
@@ -25,7 +25,7 @@ class Served:
     search: Search = field(default_factory=Search)
     exits: AsyncExitStack = field(default_factory=AsyncExitStack)
     users: int = 0
-    left_at: float = 0.0
+    left_at: float = field(default_factory=time.monotonic)
     _guests: RemoteAgents | None = None
     _graph: Graph | None = None
     _queries: int = 0
@@ -35,6 +35,14 @@ class Served:
         """Closing it would end its agents, so it waits until they have had their time to call."""
         awaited = self._guests and time.monotonic() - self.left_at < _limits.AGENT_SECONDS
         return not self.users and not awaited
+
+    @property
+    def gone(self) -> bool:
+        try:
+            self.board.view()
+        except BoardGone:
+            return True
+        return False
 
     async def guests(self) -> RemoteAgents:
         if self._guests is None:
@@ -67,30 +75,46 @@ class Boards:
 
     def __init__(self, source: Board | Location, default: str = "default") -> None:
         self._served: dict[str, Served] = {}
-        self._opening: dict[str, asyncio.Lock] = {}
-        self._store: Location | None = None
+        """The most recently used comes last."""
+        self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._owned = not isinstance(source, Board)
         if isinstance(source, Board):
-            self.default = source.name
             self._served[source.name] = Served(source)
         else:
-            # Each Board("memory://") is a store of its own, and these must share one.
-            self._store = f"memory://{uuid4().hex}" if source == "memory://" else source
-            self.default = Board(self._store, default).name
+            source = Board(source, default)
+        self.default, self._store = source.name, source.location
+        self._catalog: Catalog | None = None
+        self._connecting = asyncio.Lock()
+        self._exits = AsyncExitStack()
+        self._sweeper: asyncio.Task[None] | None = None
 
     def opened(self) -> Iterable[Served]:
-        return list(self._served.values())
+        return [served for served in self._served.values() if not served.gone]
 
-    async def names(self) -> list[str]:
-        if self._store is None:
-            return [self.default]
-        async with self.use(self.default):
-            return sorted({self.default, *await Board.names(self._store)})
+    def serves(self, name: str) -> bool:
+        return self._owned or name == self.default
+
+    async def catalog(self) -> Catalog:
+        """Give the store's catalog, which also keeps its connections open between requests."""
+        async with self._connecting:
+            if self._catalog is None:
+                catalog = Catalog(self._store, create=True)
+                self._catalog = await self._exits.enter_async_context(catalog)
+            return self._catalog
 
     @asynccontextmanager
     async def use(self, name: str, *, create: bool = False) -> AsyncIterator[Served]:
+        if self._owned and (known := self._served.get(name)):
+            known.users += 1
+            try:
+                await known.board.refresh()
+            except BoardGone:  # Another board may have its name by now.
+                await self._close(name, known)
+            finally:
+                known.users -= 1
         while name not in self._served:
             await self._open(name, create=create or name == self.default)
-        served = self._served[name] = self._served.pop(name)  # The most recently used comes last.
+        served = self._served[name] = self._served.pop(name)
         served.users += 1
         try:
             await self._close_idle()
@@ -100,28 +124,46 @@ class Boards:
             served.left_at = time.monotonic()
 
     async def _open(self, name: str, *, create: bool) -> None:
-        if self._store is None:
+        if not self._owned:
             raise not_found(f"This server has only the board {self.default!r}.")
-        if not create and name not in await self.names():
-            raise not_found(f"There is no board called {name!r}.")
-        try:
-            async with self._opening.setdefault(name, asyncio.Lock()):
-                if name not in self._served:
-                    served = Served(Board(self._store, name))
-                    await served.exits.enter_async_context(served.board)
-                    self._served[name] = served
-        except BadInput:
-            self._opening.pop(name, None)
-            raise
+        await self.catalog()
+        async with self._opening.setdefault(name, asyncio.Lock()):
+            if name in self._served:
+                return
+            served = Served(Board(self._store, name, create=create))
+            try:
+                await served.exits.enter_async_context(served.board)
+            except NoSuchBoard:  # Its message names boards that the caller may not see.
+                raise not_found(f"There is no board called {name!r}.") from None
+            self._served[name] = served
+        if self._sweeper is None:
+            self._sweeper = asyncio.create_task(self._sweep())
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(_limits.IDLE_SECONDS / 4)
+            await asyncio.shield(self._close_idle())
 
     async def _close_idle(self) -> None:
-        idle = [n for n, one in self._served.items() if one.idle and n != self.default]
-        if len(idle) > _limits.IDLE_BOARDS:
-            self._opening.pop(idle[0], None)
-            await self._served.pop(idle[0]).close()
+        """Close the boards that have long been unused, and the oldest of too many."""
+        idle = [(n, one) for n, one in self._served.items() if one.idle and n != self.default]
+        for number, (name, served) in enumerate(idle):
+            unused = time.monotonic() - served.left_at > _limits.IDLE_SECONDS
+            if served.idle and (unused or number < len(idle) - _limits.IDLE_BOARDS):
+                await self._close(name, served)
+
+    async def _close(self, name: str, served: Served) -> None:
+        if self._served.get(name) is served:
+            del self._served[name]
+            with suppress(MootError):  # On a board that has failed, its agents cannot leave.
+                await served.close()
 
     async def close(self) -> None:
-        for name in list(self._served):
-            await self._served[name].close()
-            if self._store is not None:
-                del self._served[name]
+        if sweeper := self._sweeper:
+            self._sweeper = None
+            sweeper.cancel()
+            await asyncio.wait([sweeper])
+        for name, served in list(self._served.items()):
+            await (self._close(name, served) if self._owned else served.close())
+        self._catalog = None
+        await self._exits.aclose()

@@ -14,6 +14,8 @@ STREAMS = 1000
 SEND_SECONDS = 30.0
 """A reader that takes nothing for this long is dropped."""
 IDLE_BOARDS = 32
+IDLE_SECONDS = 60.0
+"""A board that nobody has asked for in this long is closed."""
 AGENT_SECONDS = 30.0
 """An agent that makes no call for this long loses its locks and tasks."""
 WAIT_SECONDS = 30.0

@@ -1,6 +1,6 @@
 """Refusals, each with an HTTP status and a code."""
 
-from moot import BadInput, Contended, Fenced, MootError, SchemaMismatch, StoreError
+from moot import BadInput, BoardGone, Contended, Fenced, MootError, SchemaMismatch, StoreError
 from moot.coordination import Cycle, Deadlock, LockConflict, NotHolder
 from moot.sparql import OverLimit
 
@@ -11,6 +11,7 @@ _KNOWN: dict[type[MootError], tuple[int, str]] = {
     Deadlock: (409, "deadlock"),
     LockConflict: (409, "locked"),
     NotHolder: (409, "not_holder"),
+    BoardGone: (404, "not_found"),
     BadInput: (422, "bad_input"),
     Contended: (409, "contended"),
     Fenced: (409, "fenced"),

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
 from moot import Store
-from moot.testing import _conformance_faults
+from moot.testing import _conformance_faults, _conformance_summaries
 from moot.testing._conformance_case import Case, expect, read_all
 
 _LARGEST = 512 * 1024
@@ -29,7 +29,7 @@ async def check_store(connect: Callable[[], Store]) -> None:
     `connect` gives a new, unopened connection to the same data each time. The checks use boards
     of their own and drop them afterwards.
     """
-    checks, breaches = [*_CHECKS, *_conformance_faults.CHECKS], []
+    checks, breaches = [*_CHECKS, *_conformance_summaries.CHECKS, *_conformance_faults.CHECKS], []
     for check in checks:
         try:
             await _run(check, connect)

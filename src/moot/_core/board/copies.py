@@ -50,6 +50,7 @@ async def export(replica: Replica, path: Path) -> None:
     partial = path.parent / f"{path.name}.{urandom(4).hex()}.part"
     try:
         _spare_other_files(path)
+        partial.touch(0o600, exist_ok=False)  # A history is for its owner alone.
         with partial.open("wb") as file:
             async for line in _lines(replica):
                 file.write(line)
@@ -81,12 +82,24 @@ async def load(replica: Replica, path: Path) -> None:
 async def fork(replica: Replica, at: int | None, target: str | Path | Store, name: str) -> None:
     await replica.catch_up()
     last = replica.state.position
-    at = last if at is None else at
-    if not 0 <= at <= last:
+    if at is not None and not 0 <= at <= last:
         raise BadInput(f"The board has positions 0 to {last}, not {at}.")
-    commits = [commit async for position, commit in replica.log.commits() if position <= at]
+    await copy(replica.log, last if at is None else at, target, name)
+
+
+async def copy(log: Log, at: int | None, target: str | Path | Store, name: str) -> int:
+    """Copy commits into a new board, and say how many. None past `at` is decoded."""
+    commits: list[Commit] = []
+    if at != 0:
+        async for position, commit in log.commits():
+            commits.append(commit)
+            if position == at:
+                break
+    if at not in (None, len(commits)):
+        raise BadInput(f"The board has positions 0 to {len(commits)}, not {at}.")
     async with opened(target) as store:
         await _fill(Log(store, name), commits)
+    return len(commits)
 
 
 def _read(path: Path) -> list[Commit]:
@@ -136,9 +149,8 @@ def _parse(lines: Iterable[str]) -> list[Commit]:
 
 
 async def _fill(log: Log, commits: list[Commit]) -> None:
-    """Give an empty board a history. It is one record, so it lands whole or not at all."""
     taken = BadInput(f"The board {log.name!r} already has a history. Choose a new name or file.")
     if await log.store.head(log.name):
         raise taken
-    if commits and not await log.store.append(log.name, 1, (await log.seal(commits, "", 0))[1]):
+    if commits and not await log.create(commits):
         raise taken

@@ -1,13 +1,15 @@
 """One board's records in a store, wherever they lie: in the log, in chunks, or trimmed away."""
 
+import re
 import zlib
 from bisect import bisect_right
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from itertools import count
 from os import urandom
 
-from msgspec import MsgspecError, Struct, json
+from msgspec import MsgspecError, Raw, Struct, json
 
 from moot._core.errors import BadInput, DataLoss, StoreError
 from moot._core.model.records import FORMAT, Commit, Record
@@ -17,6 +19,8 @@ SEGMENT = 256
 """Records are trimmed in aligned runs of this many, so that two trimmers write the same bytes."""
 
 _BATCH = 1024
+_PAGE_BYTES, _MOST_PAGES = 32 * 1024, 4096
+_ID = re.compile(rb'\{(?:"crc":"\w{8}",)?"format":\d+,"id":"(\w+)"')
 
 _encode = json.Encoder().encode
 _decode = json.Decoder(Record).decode
@@ -27,6 +31,10 @@ _CHECKSUM = b'{"crc":"%08x",'
 _CHECKSUM_KEY = _CHECKSUM[:8]
 _CHECKSUM_WIDTH = len(_CHECKSUM % 0)
 _FIRST_CHECKED_FORMAT = 2
+
+
+class _Unreadable(Exception):
+    """A record's bytes are not what was written."""
 
 
 class _Versioned(Struct):
@@ -44,10 +52,15 @@ def check_format(number: int, what: str) -> None:
 class Log:
     def __init__(self, store: Store, name: str) -> None:
         self.store, self.name = store, name
+        self.on_next_write: Callable[[], None] | None = None
+        """Called once, when this process next makes a record."""
         self._ids = count(int.from_bytes(urandom(6)))
 
     async def seal(self, commits: list[Commit], parent: str, after: int) -> tuple[Record, bytes]:
         """Make a record, first storing its commits apart if they would not fit in one."""
+        if self.on_next_write:
+            notify, self.on_next_write = self.on_next_write, None
+            notify()
         record = Record(FORMAT, f"{next(self._ids):012x}", parent, after, commits)
         data = _with_checksum(record)
         if len(data) > MAX_RECORD_BYTES:
@@ -55,13 +68,34 @@ class Log:
             data = _with_checksum(Record(FORMAT, record.id, parent, after, chunks=chunks))
         return record, data
 
+    async def create(self, commits: list[Commit]) -> bool:
+        """Give an empty log a history, and say whether it was empty.
+
+        The history is one record, so it lands whole or not at all. A long one is stored in pages,
+        so that a part of it can be read without the rest.
+        """
+        record, values = Record(FORMAT, f"{next(self._ids):012x}", "", 0), dict[str, bytes]()
+        encoded = [Raw(_encode(commit)) for commit in commits]
+        if (size := sum(map(len, encoded))) <= _PAGE_BYTES:
+            record.commits = commits
+        else:
+            pages = []
+            for page in _paged(encoded, max(_PAGE_BYTES, size // _MOST_PAGES)):
+                chunks = _chunks(_encode(page))
+                values.update((f"chunk/{name}", chunk) for name, chunk in chunks)
+                pages.append((len(page), tuple(name for name, _ in chunks)))
+            record.pages = tuple(pages)
+        return await self.store.create(self.name, _with_checksum(record), values)
+
     async def read(self, after: int, limit: int = _BATCH) -> list[tuple[int, Record]]:
         """Give some of the records that follow a position, and none only if there are none."""
         return [(at, await self._open(at, data)) for at, data in await self._rows(after, limit)]
 
     async def id_at(self, position: int) -> str | None:
-        rows = await self._rows(position - 1, 1)
-        return self._parse(*rows[0]).id if rows else None
+        for at, data in await self._rows(position - 1, 1):
+            found = _ID.match(data)  # A large record need not be decoded for this.
+            return found[1].decode() if found else (await self._open(at, data, whole=False)).id
+        return None
 
     async def records(self, after: int = 0) -> AsyncIterator[tuple[int, Record]]:
         while rows := await self._rows(after, _BATCH):
@@ -73,12 +107,26 @@ class Log:
         low, high = 0, await self.store.head(self.name) if after else 0
         while high - low > 1:  # The record past `low` starts at or before the one wanted.
             middle = (low + high) // 2
-            ((at, data),) = await self._rows(middle, 1)
-            low, high = (middle, high) if self._parse(at, data).after <= after else (low, middle)
-        async for _, record in self.records(low):
-            for position, commit in enumerate(record.commits, record.after + 1):
-                if position > after:
-                    yield position, commit
+            if not (rows := await self._rows(middle, 1)):
+                raise self._lost(middle + 1)
+            starts = (await self._open(*rows[0], whole=False)).after
+            low, high = (middle, high) if starts <= after else (low, middle)
+        parent = None
+        while rows := await self._rows(low, _BATCH):
+            for low, data in rows:
+                record = await self._open(low, data, whole=False)
+                if parent not in (None, record.parent):
+                    raise self.broken(low, await self._commits_before(low))
+                parent, position = record.id, record.after
+                for size, chunks in record.pages or ((None, record.chunks),):
+                    if size and position + size <= after:
+                        position += size
+                        continue
+                    for commit in (
+                        await self._page(low, record, chunks) if chunks else record.commits
+                    ):
+                        if (position := position + 1) > after:
+                            yield position, commit
 
     async def trim(self, head: int) -> int:
         """Move old records to compressed segments, and say how many moved."""
@@ -88,7 +136,11 @@ class Log:
             lines: list[bytes] = []
             while len(lines) < SEGMENT:
                 rows = await self._rows(number * SEGMENT + len(lines), SEGMENT - len(lines))
-                lines += (data for _, data in rows)
+                if not rows:
+                    raise self._lost(number * SEGMENT + len(lines) + 1)
+                for position, data in rows:
+                    await self._open(position, data, whole=False)  # Pack no damaged record.
+                    lines.append(data)
             segment = b"\n".join(lines)
             await self.put_large(f"segment/{number}", segment)
             if await self.get_large(f"segment/{number}") != segment:
@@ -101,7 +153,11 @@ class Log:
         old = await self._manifest(key)
         chunks = await self._put_chunks(key, data)
         await self.store.put(self.name, key, _encode(chunks))
-        for chunk in set(old).difference(chunks):
+        unneeded = set(old).difference(chunks)
+        if not await self.store.head(self.name):  # The board was dropped meanwhile.
+            await self.store.put(self.name, key, None)
+            unneeded.update(chunks)
+        for chunk in unneeded:
             await self.store.put(self.name, f"{key}/{chunk}", None)
 
     async def get_large(self, key: str) -> bytes | None:
@@ -116,12 +172,10 @@ class Log:
             return ()
 
     async def _put_chunks(self, prefix: str, data: bytes) -> tuple[str, ...]:
-        packed, names = zlib.compress(data, 1), []
-        for start in range(0, len(packed), MAX_RECORD_BYTES):
-            chunk = packed[start : start + MAX_RECORD_BYTES]
-            names.append(_name_of(chunk))
-            await self.store.put(self.name, f"{prefix}/{names[-1]}", chunk)
-        return tuple(names)
+        chunks = _chunks(data)
+        for name, chunk in chunks:
+            await self.store.put(self.name, f"{prefix}/{name}", chunk)
+        return tuple(name for name, _ in chunks)
 
     async def _get_chunks(self, prefix: str, names: tuple[str, ...]) -> bytes | None:
         chunks = [await self.store.get(self.name, f"{prefix}/{name}") or b"" for name in names]
@@ -139,50 +193,91 @@ class Log:
         rows = list(enumerate(segment.split(b"\n"), after // SEGMENT * SEGMENT + 1))
         return rows[bisect_right(rows, after, key=lambda row: row[0]) :][:limit]
 
-    async def _open(self, position: int, data: bytes) -> Record:
-        record = self._parse(position, data)
-        if record.chunks:
-            commits = await self._get_chunks("chunk", record.chunks)
-            if commits is None:
-                raise self._lost(position)
-            record.commits = json.decode(commits, type=list[Commit])
+    async def _open(self, position: int, data: bytes, *, whole: bool = True) -> Record:
+        """Decode a record and, if it is wanted `whole`, fetch the commits that lie beside it."""
+        try:
+            record = self._decode(data)
+        except _Unreadable as cause:
+            raise self.damaged(position, cause, await self._commits_before(position)) from None
+        if whole and (record.chunks or record.pages):
+            record.commits = []
+            for _, chunks in record.pages or ((None, record.chunks),):
+                record.commits += await self._page(position, record, chunks)
         return record
 
-    def _parse(self, position: int, data: bytes) -> Record:
-        what = f"The board {self.name!r}"
+    async def _page(self, position: int, record: Record, chunks: tuple[str, ...]) -> list[Commit]:
+        commits = await self._get_chunks("chunk", chunks)
+        if commits is None:
+            raise self._lost(position, record.after)
+        return json.decode(commits, type=list[Commit])
+
+    def _decode(self, data: bytes) -> Record:
         checked = data.startswith(_CHECKSUM_KEY)
         if checked and not data.startswith(_CHECKSUM % zlib.crc32(data[_CHECKSUM_WIDTH:])):
-            raise self.damaged(position, "its checksum does not match")
+            raise _Unreadable("its checksum does not match")
         try:
-            try:
-                record = _decode(data)
-            except MsgspecError:
-                check_format(json.decode(data, type=_Versioned).format, what)
-                raise
+            record = _decode(data)
         except (MsgspecError, UnicodeError) as error:
-            raise self.damaged(position, error) from error
-        check_format(record.format, what)
+            with suppress(MsgspecError, UnicodeError):
+                check_format(json.decode(data, type=_Versioned).format, f"The board {self.name!r}")
+            raise _Unreadable(error) from error
+        if record.format > FORMAT:
+            check_format(record.format, f"The board {self.name!r}")
         if not checked and record.format >= _FIRST_CHECKED_FORMAT:
-            raise self.damaged(position, "its checksum is missing")
+            raise _Unreadable("its checksum is missing")
         return record
 
-    def damaged(self, position: int, cause: object) -> StoreError:
+    async def _commits_before(self, position: int) -> int:
+        """Count the commits that precede a record, or give 0 if that cannot be told."""
+        with suppress(_Unreadable, StoreError):
+            for at, data in await self._rows(position - 2, 1) if position > 1 else ():
+                self._decode(data)
+                record = await self._open(at, data)
+                return record.after + len(record.commits)
+        return 0
+
+    def damaged(self, position: int, cause: object, sound: int) -> StoreError:
         return StoreError(
             f"Record {position} of the board {self.name!r} is damaged ({cause}). "
-            "Restore the store from a backup."
+            f"Restore the store from a backup.{_rescue(position, sound)}"
         )
 
-    def broken(self, position: int) -> DataLoss:
+    def broken(self, position: int, sound: int) -> DataLoss:
         return DataLoss(
             f"Record {position} of the board {self.name!r} follows a record that the store has "
             "lost. Restore the store from a backup, and check its persistence settings."
+            + _rescue(position, sound)
         )
 
-    def _lost(self, position: int) -> DataLoss:
+    def _lost(self, position: int, sound: int = 0) -> DataLoss:
         return DataLoss(
-            f"Record {position} of the board {self.name!r} is no longer in the store. "
-            "Restore the store from a backup, and check its limits on retention."
+            f"Record {position} of the board {self.name!r} is no longer in the store. Restore the "
+            f"store from a backup, and check its limits on retention.{_rescue(position, sound)}"
         )
+
+
+def _rescue(position: int, sound: int) -> str:
+    """Say how to save the `sound` commits that precede a bad record. 0 means an unknown number."""
+    if position == 1:
+        return ""
+    return f" To save what precedes it as a new board: moot fork NEW --at {sound or 'POSITION'}"
+
+
+def _paged(commits: Sequence[Raw], page_bytes: int) -> Iterator[Sequence[Raw]]:
+    start = size = 0
+    for end, commit in enumerate(commits, 1):
+        size += len(commit)
+        if size >= page_bytes or end == len(commits):
+            yield commits[start:end]
+            start, size = end, 0
+
+
+def _chunks(data: bytes) -> list[tuple[str, bytes]]:
+    """Compress data, and cut it into named pieces that a store accepts."""
+    packed = zlib.compress(data, 1)
+    starts = range(0, len(packed), MAX_RECORD_BYTES)
+    pieces = (packed[start : start + MAX_RECORD_BYTES] for start in starts)
+    return [(_name_of(piece), piece) for piece in pieces]
 
 
 def _with_checksum(record: Record) -> bytes:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import MsgspecError, Raw, Struct, json
 
 from moot._core.board.log import Log
-from moot._core.errors import BadInput, DataLoss, MootError, StoreUnavailable
+from moot._core.errors import BadInput, BoardGone, DataLoss, MootError, StoreUnavailable
 from moot._core.model.classes import Classes
 from moot._core.model.records import Record
 from moot._core.state import checkpoint
@@ -33,6 +33,7 @@ class _Saved(Struct):
     head: int
     record: str
     state: Raw
+    first: str = ""
 
 
 class Replica:
@@ -43,6 +44,11 @@ class Replica:
         self.head = 0
         """The store position of the last record folded."""
         self.last_id = ""
+        self.checkpointed = 0
+        """The head at the last checkpoint that this process read or wrote."""
+        self._first_id = ""
+        """Tells this board from a later one of the same name."""
+        self._replacements = log.store._replacements
         self.failure: BaseException | None = None
         self.listeners: list[Callable[[Sequence[Event]], None]] = []
         """Called after each record, and with no events when the board fails or closes."""
@@ -61,19 +67,32 @@ class Replica:
     def view(self) -> View:
         return View(self.state, self.state.position, self.classes, self.now())
 
-    async def load(self) -> None:
-        if data := await self.log.get_large(_CHECKPOINT):
+    async def load(self, earlier: "Replica | None" = None) -> None:
+        """Start from a closed replica of the board, or else its checkpoint, and fold the rest."""
+        if earlier and earlier.head and await self.log.id_at(earlier.head) == earlier.last_id:
+            self.state, self.classes = earlier.state, earlier.classes
+            self.head, self.last_id = earlier.head, earlier.last_id
+            self.checkpointed, self._first_id = earlier.checkpointed, earlier._first_id
+        elif data := await self.log.get_large(_CHECKPOINT):
             try:
                 saved = json.decode(data, type=_Saved)
                 if await self.log.id_at(saved.head) == saved.record:
                     self.state = _restored(saved.state)
                     self.head, self.last_id = saved.head, saved.record
+                    self.checkpointed = saved.head
+                    self._first_id = saved.first or await self.log.id_at(1) or ""
             except (MsgspecError, LookupError):
                 logger.warning("The checkpoint of %r is damaged; reading the log.", self.log.name)
-        await self.catch_up()
+        await self._fold_the_rest()
 
     async def catch_up(self) -> None:
-        """Fold all that the store holds."""
+        """Fold all that the store holds, and make sure that it is still the same board."""
+        head = self.head
+        await self._fold_the_rest()
+        if self.head == head:
+            await self.verify()
+
+    async def _fold_the_rest(self) -> None:
         async with self.folding:
             async for position, record in self.log.records(self.head):
                 await self._fold(position, record)
@@ -95,7 +114,7 @@ class Replica:
             raise self.failure
         if record.parent != self.last_id or record.after != self.state.position:
             await self.verify()
-            raise self.fail(self.log.broken(position))
+            raise self.fail(self.log.broken(position, self.state.position))
         events: list[Event] = []
         try:
             for commit in record.commits:
@@ -105,11 +124,13 @@ class Replica:
                     self.state = await self._replay_patiently()
                     events += fold(self.state, commit)
         except (BadInput, LookupError, ValueError) as error:
-            raise self.fail(self.log.damaged(position, error)) from error
+            raise self.fail(self.log.damaged(position, error, record.after)) from error
         except BaseException as error:
             self.fail(MootError(f"The board was interrupted while rebuilding ({error!r}). Reopen."))
             raise
         self.head, self.last_id = position, record.id
+        if position == 1:
+            self._first_id = record.id
         self.own_streak, self._confirmed = 0, time.monotonic()
         for listener in self.listeners:
             listener(events)
@@ -132,6 +153,7 @@ class Replica:
                 if not state.position % 1000:
                     await asyncio.sleep(0)  # Let heartbeats through.
         if state.position < position:
+            await self.verify()
             raise self.lost(f"it holds {state.position} commits, and {position} were read")
         state.evictable = False
         return state
@@ -148,7 +170,9 @@ class Replica:
             self.state, self._unsaved = _restored(saved.state), json.encode(saved)
 
     def _saved(self) -> _Saved:
-        return _Saved(self.head, self.last_id, Raw(json.encode(checkpoint.save(self.state))))
+        state = Raw(json.encode(checkpoint.save(self.state)))
+        self.checkpointed = self.head
+        return _Saved(self.head, self.last_id, state, self._first_id)
 
     async def save(self, *, fresh: bool = False) -> None:
         """Store the checkpoint made when entries were last archived, or else a fresh one."""
@@ -162,17 +186,25 @@ class Replica:
     async def verify(self) -> None:
         """Check that the store still holds the last record that was read from it."""
         head, last_id = self.head, self.last_id
-        asked = time.monotonic()
+        asked, replacements = time.monotonic(), self.log.store._replacements
         if head and await self.log.id_at(head) != last_id:
+            replaced = self.log.store._replacements != self._replacements
+            if replaced or await self.log.id_at(1) != self._first_id:
+                gone = BoardGone(
+                    f"The board {self.log.name!r} is gone: it was dropped or replaced while it was "
+                    "open. If nobody did that, the store has lost it: check its persistence."
+                )
+                raise self.fail(gone, quietly=True)
             raise self.lost(f"record {head} has gone or changed")
-        self._confirmed = asked
+        self._confirmed, self._replacements = asked, replacements
 
     def in_doubt(self) -> bool:
         """Say whether the store has had time to lose its tail and grow another as long.
 
         An append names only a position, so it would then land on a parent that is gone.
         """
-        return time.monotonic() - self._confirmed > TRUSTED_FOR
+        replaced = self.log.store._replacements != self._replacements
+        return replaced or time.monotonic() - self._confirmed > TRUSTED_FOR
 
     async def follow(self) -> None:
         """Fold other processes' records as they come, until cancelled or the board fails."""

@@ -238,3 +238,5 @@ class Record(Part):
     commits: list[Commit] = []
     chunks: tuple[str, ...] = ()
     """Where the commits are, if they were too large to go in the record."""
+    pages: tuple[tuple[int, tuple[str, ...]], ...] = ()
+    """The same for a history that was copied in, a page at a time: a count, and its chunks."""

@@ -39,6 +39,7 @@ class Address:
     path: str
     namespace: str
     timeout: float
+    accept_data_loss: bool
     user: str = field(repr=False)
     password: str = field(repr=False)
     options: dict[str, str] = field(repr=False)
@@ -64,9 +65,11 @@ class Address:
         timeout = options.pop("timeout", "5")
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", timeout) or not float(timeout):
             raise BadInput(f"The timeout {timeout!r} should be a number of seconds above 0.")
-        return cls(
-            parts.scheme, hosts, parts.path, namespace, float(timeout), user, password, options
-        )
+        accept = options.pop("accept_data_loss", "false").lower()
+        if accept not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+            raise BadInput(f"accept_data_loss should be true or false, not {accept!r}.")
+        settings = namespace, float(timeout), accept in ("true", "yes", "on", "1")
+        return cls(parts.scheme, hosts, parts.path, *settings, user, password, options)
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.hosts}{self.path}"
@@ -76,7 +79,7 @@ class Address:
         if unknown := sorted(self.options.keys() - known):
             raise BadInput(
                 f"{self} has no option {unknown[0]!r}. "
-                f"It takes: {', '.join(('namespace', 'timeout', *known))}."
+                f"It takes: {', '.join(('namespace', 'timeout', 'accept_data_loss', *known))}."
             )
 
     def tls_context(self, ca: str, cert: str, key: str) -> ssl.SSLContext:

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Lock
 
 from moot._core.stores.port import Store
+from moot._core.stores.wakeups import Wakeups
 
 
 @dataclass
@@ -32,6 +34,7 @@ class MemoryStore(Store):
     def __init__(self) -> None:
         self._logs: defaultdict[str, _Log] = defaultdict(_Log)
         self._lock = Lock()
+        self._wakeups: Wakeups | None = None
 
     async def append(self, board: str, position: int, record: bytes) -> bool:
         with self._lock:
@@ -42,6 +45,8 @@ class MemoryStore(Store):
             while log.waiters:
                 waiter = log.waiters.pop()
                 waiter.get_loop().call_soon_threadsafe(_wake, waiter)
+        if self._wakeups is not None:
+            self._wakeups.publish_from_any_thread(board)
         return True
 
     async def read(self, board: str, after: int, limit: int) -> list[tuple[int, bytes]]:
@@ -94,3 +99,18 @@ class MemoryStore(Store):
     async def drop(self, board: str) -> None:
         with self._lock:
             self._logs.pop(board, None)
+
+    def wakeups(self) -> AsyncGenerator[str | None]:
+        with self._lock:
+            if self._wakeups is None:
+                self._wakeups = Wakeups()
+        return self._wakeups.subscribe()
+
+
+_labelled: dict[str, MemoryStore] = {}
+
+
+def at(url: str) -> MemoryStore:
+    """Give a new store for `memory://`, and the same one each time for `memory://label`."""
+    label = url.partition("://")[2]
+    return _labelled.setdefault(label, MemoryStore()) if label else MemoryStore()

@@ -7,13 +7,14 @@ import asyncio
 import json
 import re
 from base64 import b64decode
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-from moot._core.errors import BadInput
+from moot._core.errors import BadInput, StoreError
 from moot._core.stores.port import MAX_RECORD_BYTES
 from moot._extras import needs_extra
 
@@ -28,7 +29,7 @@ _Json = dict[str, Any]
 
 _NO_MESSAGE, _NO_STREAM, _WRONG_SEQUENCE, _NOT_CLUSTERED = 10037, 10059, 10071, 10074
 _STREAM_EXISTS, _OVERLAP, _NO_JETSTREAM, _STILL_IN_FLIGHT = 10058, 10065, 10039, 10164
-_TOO_FEW_NODES = 10005
+_TOO_FEW_NODES, _NEEDS_MAX_BYTES, _OVER_STREAM_LIMIT = 10005, 10113, 10122
 _SOUND_CLUSTER = (2, 10, 27)
 """The oldest server whose cluster is known to pass the fault campaign."""
 _HEADER_BYTES = 1024
@@ -45,6 +46,12 @@ _KEEP_EVERYTHING = {
 }
 _LIMITS_THAT_REFUSE = ("max_msgs", "max_bytes")
 
+# NATS has no transaction that spans a board's log and its values. So a drop or a creation first
+# leaves a note, and whoever opens the store next clears up after one that never finished.
+_NOTES = "=unfinished"
+_DROPPING, _CREATING = b"drop", b"create"
+_ABANDONED_AFTER = timedelta(minutes=10)
+
 
 class NatsStore(RemoteStore):
     """Keeps boards in streams whose names and subjects start with the URL's `namespace`."""
@@ -53,11 +60,15 @@ class NatsStore(RemoteStore):
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
-        self._address.allow_only("replicas", *TLS_OPTIONS)
+        self._address.allow_only("replicas", "max_bytes", *TLS_OPTIONS)
         replicas = self._address.options.get("replicas", "3")
         if replicas not in ("1", "2", "3", "4", "5"):
             raise BadInput(f"The number of replicas should be from 1 to 5, not {replicas!r}.")
         self._replicas = int(replicas)
+        max_bytes = self._address.options.get("max_bytes")
+        if max_bytes is not None and not re.fullmatch(r"[1-9][0-9]{6,17}", max_bytes):
+            raise BadInput(f"max_bytes should be a number, 1000000 or more, not {max_bytes!r}.")
+        self._max_bytes = int(max_bytes or -1)
         self._options = connect_options(self._address)
         self._namespace = self._address.namespace
         self._values = f"{self._namespace}-values"
@@ -125,14 +136,18 @@ class NatsStore(RemoteStore):
             await self._call(partial(self._find, f"PURGE.{self._log(board)}", {"seq": before}))
 
     async def put(self, board: str, key: str, value: bytes | None) -> None:
-        subject = f"{self._namespace}.value.{slug(board)}.{slug(key)}"
+        await self._put(f"{slug(board)}.{slug(key)}", value)
+
+    async def _put(self, tail: str, value: bytes | None) -> None:
+        subject = f"{self._namespace}.value.{tail}"
 
         async def publish(value: bytes) -> None:
             await (await self._connect()).request(subject, value)
 
-        await (
-            self._purge_values(subject) if value is None else self._call(partial(publish, value))
-        )
+        if value is None:
+            await self._call(partial(self._ask, f"PURGE.{self._values}", {"filter": subject}))
+        else:
+            await self._call(partial(publish, value))
 
     async def get(self, board: str, key: str) -> bytes | None:
         query = {"last_by_subj": f"{self._namespace}.value.{slug(board)}.{slug(key)}"}
@@ -152,13 +167,44 @@ class NatsStore(RemoteStore):
                 await self._call(partial(self._last_sequence, stream))
         return sorted(self._names[stream] for stream in self._names.keys() & streams)
 
+    async def _hashed_name(self, hashed: str) -> str | None:
+        if (stream := f"{self._namespace}-log-{hashed}") not in self._names:
+            await self._call(partial(self._last_sequence, stream))
+        return self._names.get(stream)
+
     async def drop(self, board: str) -> None:
+        await self._put(f"{_NOTES}.{slug(board)}", _DROPPING)
         await self._call(partial(self._find, f"DELETE.{self._log(board)}", {}))
         self._names.pop(self._log(board), None)
-        await self._purge_values(f"{self._namespace}.value.{slug(board)}.*")
+        await self._put(f"{slug(board)}.*", None)
+        await self._put(f"{_NOTES}.{slug(board)}", None)
 
-    async def _purge_values(self, subjects: str) -> None:
-        await self._call(partial(self._ask, f"PURGE.{self._values}", {"filter": subjects}))
+    async def create(self, board: str, record: bytes, values: Mapping[str, bytes]) -> bool:
+        if not values:
+            return await self.append(board, 1, record)
+        await self._put(f"{_NOTES}.{slug(board)}", _CREATING)
+        async with asyncio.timeout(_ABANDONED_AFTER.total_seconds() / 2):
+            won = await super().create(board, record, values)
+        await self._put(f"{_NOTES}.{slug(board)}", None)
+        return won
+
+    async def open(self) -> None:
+        await super().open()
+        with suppress(StoreError):  # A user who may only read leaves it to others.
+            await self._clear_up()
+
+    async def _clear_up(self) -> None:
+        """Delete the values of boards whose drop or creation was interrupted."""
+        query: _Json = {"seq": 1, "next_by_subj": f"{self._namespace}.value.{_NOTES}.*"}
+        while found := await self._call(partial(self._find, f"MSG.GET.{self._values}", query)):
+            name, (sequence, job) = found["message"]["subject"].split(".")[-1], _unpacked(found)
+            age = datetime.now(UTC) - datetime.fromisoformat(found["message"]["time"])
+            exists = await self._call(partial(self._last_sequence, f"{self._namespace}-log-{name}"))
+            if age > _ABANDONED_AFTER or (job == _DROPPING and not exists):
+                if not exists:
+                    await self._put(f"{name}.*", None)
+                await self._put(f"{_NOTES}.{name}", None)
+            query["seq"] = sequence + 1
 
     async def _ask(self, verb: str, query: _Json) -> _Json:
         payload = json.dumps(query).encode() if query else b""
@@ -215,12 +261,18 @@ class NatsStore(RemoteStore):
         if info := await self._insist(f"INFO.{stream}", {}):
             return dict(info["config"])
         wanted = config | {"name": stream, "discard": "new", "num_replicas": self._replicas}
+        wanted["max_bytes"] = self._max_bytes
         try:
             await self._insist(f"CREATE.{stream}", wanted)
         except Refusal as refusal:
             if refusal.code == _NOT_CLUSTERED and "replicas" not in self._address.options:
                 self._replicas = 1
                 return await self._create(stream, config)
+            if refusal.code in (_NEEDS_MAX_BYTES, _OVER_STREAM_LIMIT):
+                raise self._unusable(
+                    f"{refusal}. Add ?max_bytes=100000000 to the URL, or another size that the "
+                    "account allows. Each board reserves that much, and refuses writes past it."
+                ) from None
             # Of two that create a stream at once, one may be told that it overlaps with itself.
             if refusal.code == _OVERLAP and (info := await self._insist(f"INFO.{stream}", {})):
                 return dict(info["config"])
@@ -254,7 +306,10 @@ class NatsStore(RemoteStore):
             self._replicas = config["num_replicas"]
         version = (await self._connect()).client.connected_server_version
         if self._replicas > 1 and (version.major, version.minor, version.patch) < _SOUND_CLUSTER:
-            self._warn("an old cluster's replicas can diverge. Use NATS 2.10.27 or later.")
+            self._judge(["an old cluster's replicas can diverge. Use NATS 2.10.27 or later."])
+
+    async def _reconnect(self) -> None:
+        """The one link is shared by every call, and is made again only once it has ended."""
 
     async def _disconnect(self) -> None:
         if self._link is not None:

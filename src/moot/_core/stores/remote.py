@@ -4,8 +4,8 @@ import asyncio
 import logging
 import re
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from functools import lru_cache
 from hashlib import sha256
 from typing import ClassVar, TypeVar
@@ -15,6 +15,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponen
 from moot._core.errors import StoreError, StoreUnavailable
 from moot._core.stores.address import Address
 from moot._core.stores.port import Store
+from moot._core.stores.wakeups import Wakeups
 
 T = TypeVar("T")
 
@@ -22,6 +23,9 @@ MAX_CALLS = 8
 """Calls in flight for each store, whatever the number of boards. It bounds the connections."""
 
 _MOST_UNHEEDED = 100
+_SPARE_HEADS = 256
+"""Heads that are remembered for boards which nobody is waiting on."""
+
 READ_BYTES = 8 * 1024 * 1024
 """A read stops once it holds about this much."""
 
@@ -61,6 +65,8 @@ class RemoteStore(Store):
         self._heads: dict[str, int] = {}
         self._waiters: dict[str, dict[asyncio.Event, int]] = {}
         self._unheeded = 0
+        self._wakeups = Wakeups()
+        self._accepted: list[str] = []
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self._address)!r})"
@@ -80,6 +86,14 @@ class RemoteStore(Store):
     @abstractmethod
     def _may_pass(self, error: Exception) -> bool:
         """Say whether a later call might succeed where this driver error was raised."""
+
+    @abstractmethod
+    async def _hashed_name(self, hashed: str) -> str | None:
+        """Give the name of the board whose slug is a hash."""
+
+    async def _reconnect(self) -> None:
+        """Drop idle connections after a failure. They may be dead, or lead to an old primary."""
+        await self._disconnect()
 
     async def open(self) -> None:
         self._is_open = True
@@ -113,11 +127,13 @@ class RemoteStore(Store):
                     return await action()
             except TimeoutError:
                 self._timeouts += 1
+                await self._reconnect()
                 raise self._unavailable(f"no answer in {seconds:g} s") from None
             except (self._driver_error, OSError) as error:
                 # The cause is dropped, because it may quote the password.
                 problem = self._address.scrub(str(error)) or type(error).__name__
                 explain = self._unavailable if self._may_pass(error) else self._unusable
+                await self._reconnect()
                 raise explain(problem) from None
 
     async def _call(self, action: Callable[[], Awaitable[T]], seconds: float = 0) -> T:
@@ -136,12 +152,37 @@ class RemoteStore(Store):
     def _unusable(self, problem: str) -> StoreError:
         return StoreError(f"The store at {self._address} cannot be used: {problem}")
 
-    def _warn(self, risk: str) -> None:
-        logger.warning("The store at %s can lose acknowledged commits: %s", self._address, risk)
+    def _judge(self, risks: list[str]) -> None:
+        """Refuse a server whose settings lose acknowledged commits, unless the URL accepts that."""
+        if risks and not self._address.accept_data_loss:
+            raise StoreError(
+                f"The store at {self._address} can lose acknowledged commits: "
+                f"{' Also, '.join(risks)} To take the risk, add ?accept_data_loss=true to its URL."
+            )
+        if risks != self._accepted:
+            self._accepted = risks
+            for risk in risks:
+                logger.warning(
+                    "The store at %s can lose acknowledged commits: %s", self._address, risk
+                )
 
-    async def wait(self, board: str, after: int, timeout: float) -> None:
+    def _start_listening(self) -> None:
         if self._listener is None and self._is_open:
             self._listener = asyncio.create_task(self._listen(), name="moot store listener")
+
+    async def wakeups(self) -> AsyncGenerator[str | None]:
+        async with aclosing(self._wakeups.subscribe(self._start_listening)) as slugs:
+            async for name in slugs:
+                if name and name.startswith("="):
+                    try:
+                        if (name := await self._hashed_name(name)) is None:
+                            continue
+                    except StoreUnavailable:
+                        name = None
+                yield name
+
+    async def wait(self, board: str, after: int, timeout: float) -> None:
+        self._start_listening()
         name, woken = slug(board), asyncio.Event()
         waiters = self._waiters.setdefault(name, {})
         waiters[woken], self._unheeded = after, 0
@@ -156,6 +197,9 @@ class RemoteStore(Store):
             del waiters[woken]
             if not waiters:
                 del self._waiters[name]
+                if len(self._heads) > len(self._waiters) + _SPARE_HEADS:
+                    for spare in self._heads.keys() - self._waiters.keys():
+                        del self._heads[spare]
 
     async def _ask_head(self, board: str) -> None:
         self._heads[slug(board)] = 0
@@ -175,6 +219,7 @@ class RemoteStore(Store):
     def _forget_heads(self) -> None:
         """Wake everyone, since appends may have gone unheard."""
         self._heads.clear()
+        self._wakeups.publish(None)
         for waiters in self._waiters.values():
             for woken in waiters:
                 woken.set()
@@ -193,7 +238,7 @@ class RemoteStore(Store):
                 await asyncio.sleep(60)
                 continue
             self._forget_heads()
-            with suppress(self._driver_error, OSError):
+            with suppress(self._driver_error, OSError, StoreError):
                 await hear()
             await asyncio.sleep(0.05)
 
@@ -201,7 +246,8 @@ class RemoteStore(Store):
         """Take a wake-up of the form `slug position`. Others may share the channel."""
         if heard := re.fullmatch(r"(\S+) ([0-9]{1,19})", message):
             self._announce(heard[1], int(heard[2]))
-        self._unheeded += not self._waiters
+            self._wakeups.publish(heard[1])
+        self._unheeded = 0 if self._wakeups else self._unheeded + (not self._waiters)
         if self._unheeded > _MOST_UNHEEDED and self._listener:
             # Busy writers do not wait, and waking them all for each commit halves their rate.
             self._listener.cancel()

@@ -16,11 +16,22 @@ from .._access import Tokens
 from .._boards import Boards
 from .._guard import PROBLEM_JSON, Guard, check_places, problem
 from .._problems import Refused, not_found, refusal
-from . import agents, boards, entries, messages, operations, reasoning, sparql, streams, tasks
+from . import (
+    agents,
+    boards,
+    catalog,
+    entries,
+    messages,
+    operations,
+    reasoning,
+    sparql,
+    streams,
+    tasks,
+)
 from .context import refuse_unknown_parameters
 from .shapes import Problem
 
-_ROUTES = (boards, entries, reasoning, streams, agents, tasks, messages)
+_ROUTES = (catalog, boards, entries, reasoning, streams, agents, tasks, messages)
 _STANDARD_ROUTES = (sparql, operations)
 """SPARQL clients and health checks add parameters of their own."""
 _DASHBOARD = Path(__file__).parent.parent / "_dashboard"

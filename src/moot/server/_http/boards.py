@@ -1,4 +1,4 @@
-"""Boards as wholes: which there are, their types, their log, and how their sources have fared."""
+"""Boards as wholes: their types, their log, and how their sources have fared."""
 
 from collections import Counter
 from datetime import datetime
@@ -34,11 +34,6 @@ class Me(BaseModel):
     name: str
     role: Role
     writes: list[str]
-
-
-class BoardList(BaseModel):
-    boards: list[str]
-    default: str
 
 
 class Region(BaseModel):
@@ -97,14 +92,6 @@ class Sources(BaseModel):
 async def who_am_i(who: Caller) -> Me:
     """Say what the caller's token stands for."""
     return Me(name=who.name, role=who.role, writes=list(who.writes))
-
-
-@router.get("/v1/boards")
-async def list_boards(who: Caller, boards: Store) -> BoardList:
-    """List the boards that the caller may see."""
-    names = list(filter(who.may_see, await boards.names()))
-    default = boards.default if boards.default in names else next(iter(names), "")
-    return BoardList(boards=names, default=default)
 
 
 @router.put(BOARD, status_code=204, **needs(Role.HUMAN))

@@ -1,0 +1,75 @@
+"""Which built-in store a URL or a path names.
+
+A store's module is imported only when a URL asks for it, since most need an optional driver.
+"""
+
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+
+from moot._core.errors import BadInput
+
+_SERVERS = {
+    "postgresql": "postgres.PostgresStore",
+    "postgres": "postgres.PostgresStore",
+    "redis": "redis.RedisStore",
+    "rediss": "redis.RedisStore",
+    "nats": "nats.NatsStore",
+    "tls": "nats.NatsStore",
+}
+_FACTORIES = _SERVERS | {"memory": "memory.at"}
+_FORMS = "a file's path, sqlite:///relative.db, memory://, postgresql://, redis:// or nats://"
+
+_LIBPQ_KEYWORD = re.compile(
+    r"(?i)(^|[\s;])(host|hostaddr|port|dbname|user|password|passfile|service|sslmode)\s*="
+)
+_FILE_OPTION = re.compile(r"\?[\w.-]+(=|&|$)")
+
+
+def parse(location: object) -> str | Path:
+    """Give a SQLite file's full path, or another store's URL. Nothing is created or opened."""
+    if isinstance(location, os.PathLike):
+        return Path(location).expanduser().resolve()
+    if not isinstance(location, str) or not location.strip() or "\0" in location:
+        raise BadInput(f"A board's URL is {_FORMS}.")
+    scheme, separator, rest = location.partition("://")
+    if _LIBPQ_KEYWORD.search(scheme) and not _exists(location):
+        # It may hold a password, so it is not quoted.
+        raise BadInput(
+            "That looks like PostgreSQL's keyword form. Write it as a URL: "
+            "postgresql://user:password@host:5432/database"
+        )
+    scheme = scheme.lower().lstrip()
+    if not separator:
+        if location == ":memory:" or re.match(f"(sqlite|file|{'|'.join(_FACTORIES)}):", scheme):
+            raise BadInput(f"That is not quite a board's URL. Use {_FORMS}.")
+        return _file(location)
+    if scheme == "sqlite":
+        if not rest.startswith("/") or rest in ("/", "/:memory:"):
+            raise BadInput(
+                "Write sqlite:///relative.db with three slashes, or sqlite:////absolute.db with "
+                "four. For a board in memory, use memory://."
+            )
+        return _file(rest[1:])
+    if scheme not in _FACTORIES:
+        raise BadInput(f"Moot has no store for {scheme}://. Use {_FORMS}.")
+    return f"{scheme}://{rest}"
+
+
+def _file(name: str) -> Path:
+    if (_FILE_OPTION.search(name) or name.endswith("?")) and not _exists(name):
+        raise BadInput("A SQLite board takes no options. Remove the ? and what follows it.")
+    return Path(name).expanduser().resolve()
+
+
+def _exists(name: str) -> bool:
+    """A file that already has an odd name is still opened."""
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 - these never raise
+
+
+def make_store(target: str | Path) -> object:
+    """Make the store for what `parse` gave, not yet opened."""
+    factory = _FACTORIES[target.split(":")[0]] if isinstance(target, str) else "sqlite.SqliteStore"
+    module, name = factory.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)(target)
