@@ -7,6 +7,7 @@ import pytest
 from moot import (
     Batch,
     Board,
+    BoardGone,
     Budget,
     DataLoss,
     Eager,
@@ -168,7 +169,7 @@ async def test_a_board_whose_history_is_dropped_fails_all_who_use_it(board, stor
     await board.post(Note(text="b"))
     waiting = asyncio.gather(board.quiet(), anext(board.watch(Echo)), return_exceptions=True)
     await store.drop("default")
-    assert [type(error) for error in await waiting] == [DataLoss, DataLoss]
+    assert [type(error) for error in await waiting] == [BoardGone, BoardGone]
     with pytest.raises(DataLoss):
         await board.post(Note(text="c"))
 
