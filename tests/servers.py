@@ -110,6 +110,13 @@ class Server(ABC):
     def _prepare(self) -> list[str]:
         """Write what the server needs into its folder, and give its command."""
 
+    def _drop_root(self) -> None:
+        """PostgreSQL and its pooler refuse to run as root."""
+        if os.geteuid() == 0:
+            self._run_as = {"user": "nobody", "group": 65534, "extra_groups": []}
+            for path in (self.folder, *self.folder.glob("server.key")):
+                shutil.chown(path, "nobody")
+
     def start(self) -> None:
         """Start on whatever data the folder holds, and wait until clients are admitted."""
         command, log = self._prepare(), self.folder / "server.log"
@@ -133,8 +140,30 @@ class Server(ABC):
 
 class Postgres(Server):
     scheme = "postgresql"
-    _ready_line = "ready to accept connections"
+    _ready_line = "database system is ready to accept"
     _crash_signal = signal.SIGQUIT  # SIGKILL would leave the backends running.
+
+    def sql(self, statement: str) -> list[tuple[Any, ...]]:
+        import psycopg
+
+        with psycopg.connect(self.url, autocommit=True) as admin:
+            cursor = admin.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+
+    def follow(self, primary: "Postgres") -> Self:
+        """Replace this server's data with a copy of another's, to start as its standby."""
+        self._drop_root()
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
+        options = f"-D data -R -N -c fast -h {HOST} -p {primary.port} -U moot"
+        command = [_program("pg_basebackup", "postgresql"), *options.split()]
+        subprocess.run(command, check=True, cwd=self.folder, **self._run_as)
+        return self
+
+    def require_standby(self, names: str = "*") -> None:
+        """Make commits wait for a standby or, given "", no longer."""
+        self.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")
+        self.sql("SELECT pg_reload_conf()")
+        time.sleep(0.2)  # The server's processes read the setting when they are next signalled.
 
     @property
     def url(self) -> str:
@@ -160,10 +189,7 @@ class Postgres(Server):
     def _initialise(self) -> None:
         initdb = _program("initdb", "postgresql")
         (self.folder / "password").write_text(self.password or "unused")
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            self._run_as = {"user": "nobody", "group": 65534, "extra_groups": []}
-            for path in (self.folder, *self.folder.glob("server.key")):
-                shutil.chown(path, "nobody")
+        self._drop_root()
         options = "-D data -U moot -A trust -E UTF8 --no-locale --no-sync --pwfile password"
         subprocess.run(
             [initdb, *options.split()],
@@ -174,7 +200,33 @@ class Postgres(Server):
         )
         method = "scram-sha-256" if self.password else "trust"
         kind, extra = ("hostssl", "clientcert=verify-ca") if self.certificate else ("host", "")
-        (self.folder / "data/pg_hba.conf").write_text(f"{kind} all all {HOST}/32 {method} {extra}")
+        rule = f"{kind} all,replication all {HOST}/32 {method} {extra}"
+        (self.folder / "data/pg_hba.conf").write_text(rule)
+
+
+class PgBouncer(Server):
+    """A pooler in front of a PostgreSQL server."""
+
+    scheme = "postgresql"
+    _ready_line = "process up"
+
+    def __init__(self, behind: Postgres, **settings: object) -> None:
+        super().__init__(**settings)
+        self._behind = behind
+
+    @property
+    def url(self) -> str:
+        return self._behind.url.replace(f":{self._behind.port}", f":{self.port}")
+
+    def _prepare(self) -> list[str]:
+        self._drop_root()
+        settings = {"listen_addr": HOST, "listen_port": self.port, "unix_socket_dir": ""}
+        settings |= {"auth_type": "trust", "auth_file": "users", **self.settings}
+        lines = ["[databases]", f"postgres = host={HOST} port={self._behind.port}", "[pgbouncer]"]
+        lines += (f"{name} = {value}" for name, value in settings.items())
+        (self.folder / "pool.ini").write_text("\n".join(lines))
+        (self.folder / "users").write_text('"moot" ""\n')
+        return [_program("pgbouncer", "pgbouncer"), "pool.ini"]
 
 
 class Redis(Server):

@@ -76,3 +76,16 @@ def test_what_is_archived_and_compacted_still_explains(moot):
     assert "Order by user" in moot("why", parcel[:6])
     assert moot.json("log")[: len(log)] == log
     assert moot.json("compact")["position"] >= len(log)
+
+
+def test_boards_and_their_questions_are_filtered_and_paged(moot):
+    for name in ("case-1", "case-2"):
+        moot("fork", name)
+        moot("post", "Question", '{"text": "Go on?"}', "--name", name, "--team", "json")
+    assert moot("boards", "--has-questions") == moot("boards", "--name", "c*") == "case-1\ncase-2\n"
+    for command, key in ((["boards", "--name", "c*"], "name"), (["questions", "--all"], "board")):
+        assert [one[key] for one in moot.json(*command, "-n", 1)] == ["case-1"]
+        cursor = moot.last.err.split()[-1]
+        assert [one[key] for one in moot.json(*command, "--after", cursor)] == ["case-2"]
+    assert "Go on?" in moot("questions", "--all", "--name", "*-2")
+    assert moot("questions", "--all", "--name", "default") == "No question is open.\n"

@@ -1,10 +1,11 @@
 """A record that has changed in the store is never served."""
 
+import asyncio
 import json
 
 import pytest
 
-from moot import Board, Fact, Store, StoreError
+from moot import Board, Catalog, Fact, Store, StoreError
 
 
 class Order(Fact):
@@ -45,3 +46,22 @@ async def test_records_with_and_without_a_checksum_share_a_log():
     del old["crc"]
     async with Board(await holding([first, json.dumps(old).encode(), third])) as board:
         assert [entry.value.n for entry in board.view().all(Order)] == [1, 2, 3]
+
+
+async def test_the_error_says_how_to_rescue_what_precedes_the_damage():
+    source = Store.at("memory://")
+    async with Board(source) as board:
+        await asyncio.gather(*(board.post(Order(n=n)) for n in range(3)))  # One record.
+        await board.post(Order(n=3))
+        await board.post(Order(n=4))
+    rows = await records(source)
+    for damaged in (rows[1][:20], rows[2]):
+        store = await holding([rows[0], damaged, rows[2]])
+        with pytest.raises(StoreError, match=r"moot fork NEW --at 3$"):
+            await Board(store).__aenter__()
+        async with Catalog(store) as catalog:
+            with pytest.raises(StoreError, match=r"--at 3$"):
+                await catalog.fork("default", "saved")
+            assert await catalog.fork("default", "saved", at=3) == 3
+        async with Board(store, "saved") as saved:
+            assert [entry.value.n for entry in saved.view().all(Order)] == [0, 1, 2]

@@ -50,7 +50,8 @@ _LIMITS_THAT_REFUSE = ("max_msgs", "max_bytes")
 # leaves a note, and whoever opens the store next clears up after one that never finished.
 _NOTES = "=unfinished"
 _DROPPING, _CREATING = b"drop", b"create"
-_ABANDONED_AFTER = timedelta(minutes=10)
+_CREATION_SECONDS = 300.0
+_ABANDONED_AFTER = timedelta(seconds=2 * _CREATION_SECONDS)
 
 
 class NatsStore(RemoteStore):
@@ -183,8 +184,11 @@ class NatsStore(RemoteStore):
         if not values:
             return await self.append(board, 1, record)
         await self._put(f"{_NOTES}.{slug(board)}", _CREATING)
-        async with asyncio.timeout(_ABANDONED_AFTER.total_seconds() / 2):
-            won = await super().create(board, record, values)
+        try:
+            async with asyncio.timeout(_CREATION_SECONDS):
+                won = await super().create(board, record, values)
+        except TimeoutError:
+            raise self._unavailable(f"a copy took over {_CREATION_SECONDS:g} s") from None
         await self._put(f"{_NOTES}.{slug(board)}", None)
         return won
 

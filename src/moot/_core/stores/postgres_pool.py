@@ -99,7 +99,8 @@ class Pool:
         try:
             while untried or tries:
                 if untried:
-                    tries[asyncio.create_task(_connect(untried[0]))] = untried.pop(0)
+                    host = untried.pop(0)
+                    tries[asyncio.create_task(_connect(host))] = host
                 done, _ = await asyncio.wait(
                     tries, timeout=_HEAD_START, return_when=asyncio.FIRST_COMPLETED
                 )

@@ -1,0 +1,60 @@
+"""Listing a store's boards and questions, and boards that go while they are served."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from moot import Board, Question
+from moot.server._boards import Boards
+from tests.server.serving import evidence
+
+
+async def ask(url, name, *texts):
+    async with Board(url, name) as board:
+        await board.post_many(Question(text=text) for text in texts)
+
+
+async def test_boards_and_questions_are_paged_within_a_tokens_scope(url, call):
+    await ask(url, "case-1", "a")
+    await ask(url, "case-2", "b")
+    await ask(url, "secret", "c")
+    for path, key in (("/v1/boards", "name"), ("/v1/questions", "board")):
+        first = (await call("nemo").get(path, params={"limit": 1})).json()
+        rest = (await call("nemo").get(path, params={"after": first["next"]})).json()
+        assert [one[key] for one in first["items"] + rest["items"]] == ["case-1", "case-2"]
+        assert rest["next"] is None
+        assert (await call("nemo").get(path, params={"match": "s*"})).json()["items"] == []
+    asking = (await call("rita").get("/v1/boards", params={"has_questions": True})).json()
+    assert asking["boards"] == ["case-1", "case-2", "secret"]
+    assert 'board="case' not in (await call("rita").get("/metrics")).text
+
+
+async def test_a_board_is_closed_once_nobody_has_asked_for_it(url, monkeypatch):
+    monkeypatch.setattr("moot.server._limits.IDLE_SECONDS", 0.2)
+    boards = Boards(url)
+    async with boards.use("case", create=True):
+        await asyncio.sleep(0.4)
+        assert len(boards.opened()) == 1
+    async with asyncio.timeout(20):
+        while boards.opened():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+    await boards.close()
+
+
+@pytest.mark.parametrize("how", ["dropped", "deleted"])
+async def test_a_board_that_goes_gives_404_and_its_successor_is_served(url, call, how):
+    hana, entries = call("hana"), "/v1/boards/case/entries"
+    await hana.put("/v1/boards/case")
+    await hana.put("/v1/boards/case/agent", json={})
+    assert (await hana.post(entries, json=evidence("old"))).status_code == 201
+    if how == "dropped":
+        await Board.drop(url, "case")
+    else:
+        Path(url).unlink()  # noqa: ASYNC240
+    assert (await hana.post(entries, json=evidence("lost"))).status_code == 404
+    assert (await hana.get(entries)).status_code == 404
+    for path in ("/health", "/metrics", "/v1/boards"):
+        assert (await hana.get(path)).status_code == 200
+    await ask(url, "case", "new")
+    assert [one["label"] for one in (await hana.get(entries)).json()["items"]] == ["new"]
