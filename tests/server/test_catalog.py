@@ -2,10 +2,11 @@
 
 import asyncio
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
-from moot import Board, Question
+from moot import Board, Question, on
 from moot.server._boards import Boards
 from tests.server.serving import evidence
 
@@ -28,6 +29,38 @@ async def test_boards_and_questions_are_paged_within_a_tokens_scope(url, call):
     asking = (await call("rita").get("/v1/boards", params={"has_questions": True})).json()
     assert asking["boards"] == ["case-1", "case-2", "secret"]
     assert 'board="case' not in (await call("rita").get("/metrics")).text
+
+
+async def test_boards_and_questions_are_filtered_by_words_and_failures(url, call):
+    @on(Question)
+    def broken(_: Question) -> None:
+        raise PermissionError("no")
+
+    await ask(url, "Acme/north", "Refund 400?", "Close the ticket?", "Refund 900?")
+    await ask(url, "globex", "Refund 5?")
+    async with Board(url, "globex") as board:
+        await board.run(broken)
+
+    async def listed(path, **params):
+        return (await call("rita").get(f"/v1/{path}", params=params)).json()
+
+    assert (await listed("boards", q="NORTH"))["boards"] == ["Acme/north"]
+    failing = (await listed("boards", has_failures=True))["items"]
+    assert [(one["name"], one["parked"]) for one in failing] == [("globex", 1)]
+    assert (await listed("boards", has_failures=False))["boards"] == ["Acme/north"]
+    first = await listed("questions", q="acme refund", limit=1)
+    rest = await listed("questions", q="acme refund", after=first["next"])
+    texts = sorted(one["text"] for one in first["items"] + rest["items"])
+    assert (texts, rest["next"]) == (["Refund 400?", "Refund 900?"], None)
+
+
+@pytest.mark.parametrize("name", ["a/b", "a%2Fb", "case-1/entries", "/", "台北/ 1?#"])
+async def test_any_name_of_a_board_can_be_put_in_a_path(url, call, name):
+    await ask(url, name, "here")
+    path = f"/v1/boards/{quote(name, safe='')}"
+    assert (await call("rita").get(path)).json()["name"] == name
+    assert (await call("rita").get(path + "/questions")).json()["items"][0]["text"] == "here"
+    assert (await call("scout").get(path)).status_code == 403
 
 
 async def test_a_board_is_closed_once_nobody_has_asked_for_it(url, monkeypatch):

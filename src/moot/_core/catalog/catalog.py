@@ -14,7 +14,14 @@ from moot._core.board import copies
 from moot._core.board.log import Log
 from moot._core.board.replica import Replica
 from moot._core.catalog import scan
-from moot._core.catalog.summary import HAS_QUESTIONS, HAS_WORK, Summary, decode, summarize
+from moot._core.catalog.summary import (
+    HAS_FAILURES,
+    HAS_QUESTIONS,
+    HAS_WORK,
+    Summary,
+    decode,
+    summarize,
+)
 from moot._core.errors import BadInput, MootError, NoSuchBoard, StoreError, StoreUnavailable
 from moot._core.model.canonical import moment
 from moot._core.reasoning.questions import OpenQuestion, questions
@@ -48,6 +55,10 @@ class BoardSummary:
     usd: float
     reason: str | None
     """Why its last run ended."""
+    parked: int
+    """Triggers that failed, and wait to be retried."""
+    has_failures: bool
+    """A trigger is parked, or the last run failed or was cut off by a limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,12 +131,17 @@ class Catalog:
         where: Callable[[str], object] | None = None,
         has_work: bool | None = None,
         has_questions: bool | None = None,
+        has_failures: bool | None = None,
         after: str = "",
         limit: int = 100,
     ) -> Listing[BoardSummary]:
         """List the boards whose names match a glob and pass `where`, with how each stands."""
         found, unreadable, last = list[BoardSummary](), dict[str, str](), after
-        wanted = {HAS_WORK: has_work, HAS_QUESTIONS: has_questions or None}
+        wanted = {
+            HAS_WORK: has_work,
+            HAS_QUESTIONS: has_questions or None,
+            HAS_FAILURES: has_failures,
+        }
         async for row in self._rows(match, where, after and scan.following(after), limit, wanted):
             summary = decode(row.summary)
             if not summary or summary.head != row.head or summary.suspended:
@@ -134,6 +150,7 @@ class Catalog:
                 summary
                 and has_work in (None, summary.has_work)
                 and has_questions in (None, summary.question_count > 0)
+                and has_failures in (None, summary.has_failures)
             ):
                 if len(found) == limit:
                     return Listing(found, last, unreadable)
@@ -146,10 +163,14 @@ class Catalog:
         match: str = "*",
         *,
         where: Callable[[str], object] | None = None,
+        only: Callable[[BoardQuestion], object] | None = None,
         after: str = "",
         limit: int = 100,
     ) -> Listing[BoardQuestion]:
-        """List the open questions of the boards that match, each board's oldest first."""
+        """List the open questions of the boards that match, each board's oldest first.
+
+        `where` picks boards by name, and `only` picks among their questions.
+        """
         found, unreadable, last = list[BoardQuestion](), dict[str, str](), after
         last_place, _, start = after.partition("/")
         async for row in self._rows(match, where, start, limit, {HAS_QUESTIONS: True}):
@@ -164,10 +185,11 @@ class Catalog:
             else:
                 _, asked = await self._read(row, unreadable)
             for place, question in sorted((_place(one), one) for one in asked):
-                if row.board > start or place > last_place:
+                item = BoardQuestion(row.board, question)
+                if (row.board > start or place > last_place) and (only is None or only(item)):
                     if len(found) == limit:
                         return Listing(found, last, unreadable)
-                    found.append(BoardQuestion(row.board, question))
+                    found.append(item)
                     last = f"{place}/{row.board}"
         return Listing(found, None, unreadable)
 
@@ -256,4 +278,6 @@ def _public(name: str, summary: Summary) -> BoardSummary:
         summary.tokens,
         summary.usd,
         summary.reason,
+        summary.parked,
+        summary.has_failures,
     )

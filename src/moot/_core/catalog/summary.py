@@ -27,12 +27,13 @@ logger = logging.getLogger("moot.board")
 
 UNKNOWN = ""
 """The label of a board that has been written to since its last summary."""
-HAS_WORK, HAS_QUESTIONS, _SUMMARIZED = "work", "questions", "-"
+HAS_WORK, HAS_QUESTIONS, HAS_FAILURES, _SUMMARIZED = "work", "questions", "failures", "-"
 
 _QUESTION_BYTES = 256 * 1024
 _MOST_TEAMS = 4
 _REFRESH_SECONDS = 1.0
 _CLOSING_SECONDS = 2.0
+_CUT_OFF = ("failed", "timed_out", "budget_exhausted", "round_budget_exhausted")
 _PRESENCE = Presence.__rules__.name
 
 
@@ -55,6 +56,7 @@ class Summary(Struct, omit_defaults=True):
     tokens: int = 0
     usd: float = 0.0
     reason: str | None = None
+    parked: int = 0
     due: int | None = None
     question_count: int = 0
     questions: list[OpenQuestion] = []
@@ -64,8 +66,14 @@ class Summary(Struct, omit_defaults=True):
     visits: dict[str, Visit] = {}
     """By team, oldest first."""
 
+    @property
+    def has_failures(self) -> bool:
+        return self.parked > 0 or self.reason in _CUT_OFF
+
     def label(self) -> str:
         words = [_SUMMARIZED]
+        if self.has_failures:
+            words.append(HAS_FAILURES)
         if self.has_work:
             words.append(HAS_WORK)
         if self.question_count or self.suspended:
@@ -120,6 +128,7 @@ def summarize(replica: Replica, earlier: Summary | None) -> Summary:
         tokens=sum(trace.tokens for trace in traces),
         usd=sum(trace.usd for trace in traces),
         reason=report.reason if report else None,
+        parked=sum(len(trace.parked) for trace in traces),
         due=min(dues, default=None),
         question_count=len(asked),
         questions=asked if len(json.encode(asked)) <= _QUESTION_BYTES else [],

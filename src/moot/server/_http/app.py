@@ -28,7 +28,7 @@ from . import (
     streams,
     tasks,
 )
-from .context import refuse_unknown_parameters
+from .context import EscapedBoardNames, refuse_unknown_parameters
 from .shapes import Problem
 
 _ROUTES = (catalog, boards, entries, reasoning, streams, agents, tasks, messages)
@@ -87,6 +87,7 @@ def build(
     _add_dashboard(app)
     for kind in (MootError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
+    app.add_middleware(EscapedBoardNames)
     app.add_middleware(Guard, tokens=tokens, hosts=hosts, origins=origins, public=_is_public)
     if origins:
         sites = [origin.lower().rstrip("/") for origin in origins]

@@ -16,6 +16,7 @@ from .context import Caller, Limit, Store
 router = APIRouter(tags=["boards"])
 
 Match = Annotated[str, Query(max_length=200, description="A glob for the boards' names.")]
+Words = Annotated[str, Query(max_length=200, description="Words that must all occur, in any case.")]
 After = Annotated[str, Query(max_length=400, description="The `next` of the page before.")]
 
 
@@ -56,29 +57,37 @@ def _narrowed(match: str, who: Credential) -> str:
     return who.boards[0] if match == "*" and len(who.boards) == 1 else match
 
 
+def _has_words(text: str, words: str) -> bool:
+    return all(word in text.casefold() for word in words.casefold().split())
+
+
 @router.get("/v1/boards")
 async def list_boards(
     who: Caller,
     boards: Store,
     match: Match = "*",
+    q: Words = "",
     has_work: bool | None = None,
     has_questions: bool | None = None,
+    has_failures: bool | None = None,
     after: After = "",
     limit: Limit = _limits.PAGE_ROWS,
 ) -> BoardList:
     """List the boards that the caller may see, in order of name, with how each stands."""
     page = await (await boards.catalog()).boards(
         _narrowed(match, who),
-        where=lambda name: who.may_see(name) and boards.serves(name),
+        where=lambda name: who.may_see(name) and boards.serves(name) and _has_words(name, q),
         has_work=has_work,
         has_questions=has_questions,
+        has_failures=has_failures,
         after=after,
         limit=limit,
     )
     names, default = {*(one.name for one in page.items), *page.unreadable}, boards.default
     # The default board is served even before it has a commit.
     on_page = after < default <= (page.next or default) and fnmatchcase(default, match)
-    if who.may_see(default) and on_page and has_work is None and has_questions is None:
+    filtered = (has_work, has_questions, has_failures) != (None, None, None)
+    if who.may_see(default) and on_page and not filtered and _has_words(default, q):
         names.add(default)
     return BoardList(
         boards=sorted(names),
@@ -91,12 +100,18 @@ async def list_boards(
 
 @router.get("/v1/questions")
 async def list_all_questions(
-    who: Caller, boards: Store, match: Match = "*", after: After = "", limit: Limit = 100
+    who: Caller,
+    boards: Store,
+    match: Match = "*",
+    q: Words = "",
+    after: After = "",
+    limit: Limit = 100,
 ) -> QuestionList:
     """List the open questions of every board that the caller may see, board by board."""
     page = await (await boards.catalog()).questions(
         _narrowed(match, who),
         where=lambda name: who.may_see(name) and boards.serves(name),
+        only=lambda one: _has_words(f"{one.board} {one.question.asked_by} {one.question.text}", q),
         after=after,
         limit=limit,
     )

@@ -1,12 +1,15 @@
 """What the routes are handed: the caller, the board, and a view of it."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Awaitable, Iterable
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote, unquote
 
 from fastapi import Depends, Header, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from moot import Board, Fact, View
 
@@ -21,6 +24,8 @@ T = TypeVar("T")
 
 BOARD = "/v1/boards/{board}"
 LARGEST = 2**53
+
+_BOARD_PATH = re.compile(r"(.*?/v1/boards/)([^/]+)(.*)")
 
 
 class Body(BaseModel):
@@ -67,7 +72,23 @@ def needs(role: Role, writes: type[Fact] | None = None) -> dict[str, Any]:
     return {"dependencies": [Depends(check)], "openapi_extra": {"x-role": role}}
 
 
+class EscapedBoardNames:
+    """Keeps a board's name escaped during routing, so that `a%2Fb` stays one step of the path."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            raw = scope.get("raw_path") or quote(scope["path"]).encode()
+            if found := _BOARD_PATH.fullmatch(raw.decode(errors="replace").partition("?")[0]):
+                before, name, after = map(unquote, found.groups())
+                scope["path"] = before + quote(name, safe="") + after
+        await self._app(scope, receive, send)
+
+
 async def _name(board: Annotated[str, Path(examples=["default"])], who: Caller) -> str:
+    board = unquote(board)
     if not who.may_see(board):
         raise forbidden(f"The token of {who.name} is not for the board {board!r}.")
     return board
