@@ -7,7 +7,7 @@ import httpx
 import pytest
 import uvicorn
 
-from moot import Board, Fact
+from moot import Board, Fact, on
 from moot.server import Server
 from tests.server.serving import B, bearer, events, evidence
 from tests.servers import HOST
@@ -131,3 +131,20 @@ async def test_a_stream_may_ask_for_messages_before_the_first_is_sent(client):
         await client.post(f"{B}/entries", json=evidence("x"))
         await client.post(f"{B}/messages", json={"type": "SyncRequest", "payload": "hello"})
         assert json.loads((await anext(stream))["data"])["entry"]["value"]["payload"] == "hello"
+
+
+async def test_what_a_worker_emits_is_streamed(client, board):
+    heard = asyncio.Event()
+
+    @on(Tick)
+    async def talker(tick: Tick, turn) -> None:
+        turn.emit("a token")
+        await heard.wait()
+
+    tick = await board.post(Tick(number=1))
+    running = asyncio.create_task(board.run(talker))
+    (event,) = await first(client, 1)
+    heard.set()
+    await running
+    shown = {"source": "talker", "value": "a token", "trigger": tick.id, "attempt": 1}
+    assert (event["event"], json.loads(event["data"])) == ("progress", shown)

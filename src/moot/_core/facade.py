@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, cast, overload
 
 from moot._core.board import copies, history, humans, presence, writing
-from moot._core.board.feed import Closed, Feed, Progress
+from moot._core.board.feed import Closed, Progress
 from moot._core.board.log import Log
 from moot._core.board.replica import Replica
 from moot._core.board.session import RUNTIME, Session, Tracer
@@ -92,6 +92,7 @@ class Board:
             session = self._opened = Session(replica, self._tracer, self._keep)
             stack.push_async_callback(_close, session)
             if not self._private:
+                stack.push_async_callback(session.feeds.share().close)
                 stack.push_async_callback(Summarizer(replica).close)
                 stack.push_async_callback(_stop, asyncio.create_task(replica.follow()))
             stack.push_async_callback(presence.Lookout(session).close)
@@ -245,12 +246,11 @@ class Board:
     def watch(self, *kinds: type[Fact], after: int | None = None) -> AsyncIterator[Any]:
         """Stream the changes after a position, by default the present one, until the board closes.
 
-        With no types it streams all of them, and what this process's sources `emit`.
+        With no types it streams all of them, and what sources `emit` in any process.
         """
         session = self._session
         start = session.replica.state.position if after is None else max(after, 0)
-        session.feeds.add(feed := Feed(session.replica, kinds, start))
-        return feed
+        return session.feeds.open(kinds, start)
 
     def diagnose(self) -> diagnosis.Diagnosis:
         """Say how the sources have fared on this board, and what is likely wrong."""

@@ -3,9 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
+from weakref import WeakSet
 
+from moot._core.board.relay import MAX_PROGRESS, Receiver, Sender
+from moot._core.board.relay import Progress as Progress
 from moot._core.board.replica import Replica
 from moot._core.model.fact import Fact, rules_of
 from moot._core.state.change import Change, changes, page_end
@@ -13,37 +15,78 @@ from moot._core.state.graph import Event
 from moot._core.state.state import State
 
 _PAGE = 256
-_MAX_PROGRESS = 1000
 
 
 class Closed(RuntimeError):
     """The board is not open."""
 
 
-@dataclass(frozen=True, slots=True)
-class Progress:
-    """Something that a source passed to `turn.emit`."""
+class Feeds:
+    """The watchers of an open board, here and in other processes."""
 
-    source: str
-    value: Any
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._all: WeakSet[Feed] = WeakSet()
+        self._sender: Sender | None = None
+        self._receiver: Receiver | None = None
+
+    def share(self) -> Self:
+        """Exchange progress with other processes from now on. A private board has no need."""
+        self._sender = Sender(self._replica)
+        self._receiver = Receiver(
+            self._replica, self._sender.id, lambda: bool(self._all), self._show
+        )
+        return self
+
+    def open(self, kinds: Sequence[type[Fact]], after: int) -> "Feed":
+        """Make a feed. Only one with no types is shown progress."""
+        feed = Feed(self._replica, kinds, after, None if kinds else self._receiver)
+        if not kinds:
+            self._all.add(feed)
+            if self._receiver:
+                self._receiver.start()
+        return feed
+
+    def emit(self, progress: Progress) -> None:
+        self._show([(self._replica.state.position, progress)])
+        if self._sender:
+            self._sender.add(progress)
+
+    @property
+    def unsent(self) -> bool:
+        """Whether a commit has to await `flush`, so that it does not overtake its progress."""
+        return bool(self._sender and self._sender.unsent)
+
+    async def flush(self) -> None:
+        if self._sender:
+            await self._sender.flush()
+
+    def _show(self, items: list[tuple[int, Progress]]) -> None:
+        for feed in self._all:
+            feed.show(items)
+
+    async def close(self) -> None:
+        for part in filter(None, (self._receiver, self._sender)):
+            await part.close()
 
 
 class Feed:
     """Ends when the board closes. A reader that lags misses old progress, but never a change."""
 
-    def __init__(self, replica: Replica, kinds: Sequence[type[Fact]], after: int) -> None:
-        self._replica, self._after = replica, after
+    def __init__(
+        self, replica: Replica, kinds: Sequence[type[Fact]], after: int, receiver: Receiver | None
+    ) -> None:
+        self._replica, self._receiver = replica, receiver
+        self._start = self._after = after
         self._kinds = {rules_of(kind).name: kind for kind in kinds or [Fact]}
-        self._with_progress = not kinds
         self._ready: deque[Change[Fact]] = deque()
-        self._progress: deque[tuple[int, Progress]] = deque(maxlen=_MAX_PROGRESS)
+        self._progress: deque[tuple[int, Progress]] = deque(maxlen=MAX_PROGRESS)
         self._past: State | None = None
         self._news = asyncio.Event()
 
-    def show(self, progress: Progress) -> None:
-        if self._with_progress:
-            self._progress.append((self._replica.state.position, progress))
-            self._news.set()
+    def show(self, items: list[tuple[int, Progress]]) -> None:
+        self._progress += (item for item in items if item[0] >= self._start)
+        self._news.set()
 
     def __aiter__(self) -> Self:
         return self
@@ -56,8 +99,9 @@ class Feed:
                 return self._progress.popleft()[1]
             if self._ready:
                 return self._ready.popleft()
-            if self._after < replica.state.position:
-                await self._read_on()
+            known = self._receiver.checked if self._receiver else replica.state.position
+            if self._after < known:
+                await self._read_on(known)
             elif isinstance(replica.failure, Closed):
                 raise StopAsyncIteration
             elif replica.failure:
@@ -73,7 +117,7 @@ class Feed:
     def _wake(self, _: Sequence[Event]) -> None:
         self._news.set()
 
-    async def _read_on(self) -> None:
+    async def _read_on(self, known: int) -> None:
         state = self._replica.state
         if self._after >= state.journal_after:
             self._past = None
@@ -81,5 +125,5 @@ class Feed:
             if self._past is None or self._past.position <= self._after:
                 self._past = await self._replica.replay(state.position)
             state = self._past
-        after, self._after = self._after, page_end(state, self._after, _PAGE)
+        after, self._after = self._after, min(page_end(state, self._after, _PAGE), known)
         self._ready += changes(state, self._replica.classes, self._kinds, after, self._after)

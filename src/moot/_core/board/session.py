@@ -5,10 +5,9 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Protocol
-from weakref import WeakSet
 
 from moot._core.board.committer import Committer
-from moot._core.board.feed import Feed, Progress
+from moot._core.board.feed import Feeds, Progress
 from moot._core.board.replica import Replica
 from moot._core.errors import Fenced
 from moot._core.model.records import AnyOp, Ending
@@ -30,7 +29,7 @@ class Session:
         self.committer = Committer(replica)
         self.loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
-        self.feeds: WeakSet[Feed] = WeakSet()
+        self.feeds = Feeds(replica)
         self.fences: dict[str, str] = {}
         """The presence under which each author writes."""
         self.bookmarks: dict[str, tuple[object, int, int]] = {}
@@ -45,6 +44,8 @@ class Session:
         self.replica.classes.use(type(write.fact))
 
     async def commit(self, draft: Draft) -> Verdict:
+        if self.feeds.unsent and draft.finish:
+            await self.feeds.flush()
         if self.tracer is None:
             return await self.committer.submit(draft)
         details: dict[str, Any] = {"board": self.replica.log.name, "author": draft.author}
@@ -70,13 +71,8 @@ class Session:
         for op in ops:
             self._soon(self.committer.riders.__setitem__, object(), (author, op))
 
-    def emit(self, source: str, value: object) -> None:
-        if self.feeds:
-            self._soon(self._show, Progress(source, value))
-
-    def _show(self, progress: Progress) -> None:
-        for feed in self.feeds:
-            feed.show(progress)
+    def emit(self, progress: Progress) -> None:
+        self._soon(self.feeds.emit, progress)
 
     def _soon(self, action: Callable[..., None], *arguments: object) -> None:
         if self.on_loop():

@@ -9,6 +9,7 @@ from typing import Any, Generic
 from typing_extensions import TypeVar
 
 from moot._core.board import once
+from moot._core.board.feed import Progress
 from moot._core.board.session import Session
 from moot._core.errors import BadInput
 from moot._core.model import cues
@@ -163,8 +164,8 @@ class Turn(View, Generic[D]):
             self._session.record_later(self._terms.author, self._take_spent())
 
     def emit(self, progress: object) -> None:
-        """Show something to this process's watchers at once. It is not stored."""
-        self._session.emit(self._terms.author, progress)
+        """Show something to the board's watchers at once. It stays out of the log."""
+        self._session.emit(Progress(self._terms.author, progress, "".join(self._cues[:1])))
 
     async def once(
         self, key: str, fn: Callable[[], Awaitable[T]], *, returns: type[T] | None = None
