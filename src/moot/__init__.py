@@ -23,6 +23,7 @@ from moot._core.errors import (
     StoreUnavailable,
 )
 from moot._core.facade import Board
+from moot._core.fleet.work_all import work_all
 from moot._core.model.builtin import Alias, Setting
 from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt
@@ -39,11 +40,7 @@ from moot._core.reasoning.vocabulary import (
 from moot._core.state.entry import Entry
 from moot._core.state.view import View
 from moot._core.stores.port import Store
-
-# These are built on the names above.
-# isort: split
-from moot._blocking import BlockingBoard
-from moot._fleet import work_all
+from moot._sync.blocking import BlockingBoard
 
 __all__ = [
     "Alias",

@@ -126,6 +126,6 @@ async def test_a_file_from_before_the_index_gains_one(tmp_path):
 
 def test_a_blocking_board_on_windows_gets_a_loop_that_psycopg_accepts(postgres_url, monkeypatch):
     monkeypatch.setattr(asyncio, "new_event_loop", lambda: pytest.fail("the default loop"))
-    monkeypatch.setattr("moot._portal.sys", type("sys", (), {"platform": "win32"}))
+    monkeypatch.setattr("moot._sync.portal.sys", type("sys", (), {"platform": "win32"}))
     with BlockingBoard(postgres_url) as board:
         assert board.refresh().position == 0

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from moot import MootError
 from moot._extras import MissingExtra
-from moot._portal import needs_selector_loop
+from moot._sync.portal import needs_selector_loop
 from moot._terminal import printable
 
 __all__ = ["main"]

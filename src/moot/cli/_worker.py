@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 import typer
@@ -75,9 +74,7 @@ def worker(
     async def serve_all() -> dict[str, Result]:
         plan.update(settings, concurrency=plan["control"].concurrency)
         async with ticker.showing():
-            return await work_all(
-                board, *team.sources, where=lambda one: fnmatchcase(one, name or "*"), **plan
-            )
+            return await work_all(board, *team.sources, where=name, **plan)
 
     async def main(shutdown: Shutdown) -> int:
         await team.check()

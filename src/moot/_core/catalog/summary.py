@@ -13,10 +13,11 @@ from itertools import chain
 from msgspec import MsgspecError, Struct, json
 
 from moot._core.board.replica import Replica
-from moot._core.control.conduct import _is_quiet
+from moot._core.catalog import progress
 from moot._core.errors import MootError
 from moot._core.model.builtin import Presence
 from moot._core.model.fact import ROOT, Fact
+from moot._core.model.records import Report
 from moot._core.reasoning.arbiter import Resolution, outcomes
 from moot._core.reasoning.questions import OpenQuestion, questions
 from moot._core.state.graph import Shift
@@ -30,21 +31,23 @@ UNKNOWN = ""
 HAS_WORK, HAS_QUESTIONS, HAS_FAILURES, _SUMMARIZED = "work", "questions", "failures", "-"
 
 _QUESTION_BYTES = 256 * 1024
-_MOST_TEAMS = 4
+_MOST_TEAMS = 32
 _REFRESH_SECONDS = 1.0
 _CLOSING_SECONDS = 2.0
 _CUT_OFF = ("failed", "timed_out", "budget_exhausted", "round_budget_exhausted")
-_PRESENCE = Presence.__rules__.name
 
 
 class Visit(Struct, omit_defaults=True):
-    """A team's worker left the board with nothing to do at this record."""
+    """A team had nothing to do at this record."""
 
     head: int
     record: str
     due: int | None = None
     """When time alone gives the team work, in microseconds since 1970."""
-    parked: bool = False
+    blocked_at: int | None = None
+    """When it left work that is parked or over a limit. A worker that starts later tries again."""
+    workers: tuple[str, ...] = ()
+    """The presences of the workers that were still on the board."""
 
 
 class Summary(Struct, omit_defaults=True):
@@ -78,12 +81,17 @@ class Summary(Struct, omit_defaults=True):
             words.append(HAS_WORK)
         if self.question_count or self.suspended:
             words.append(HAS_QUESTIONS)
-        current = ((team, visit) for team, visit in self.visits.items() if visit.head == self.head)
-        return " ".join(words + sorted(done_by(team, visit.parked) for team, visit in current))
+        done = (team for team, visit in self.visits.items() if visit.head == self.head)
+        return " ".join(words + sorted(done))
 
     def next_due(self) -> int | None:
         dues = (self.due, *(visit.due for visit in self.visits.values() if visit.head == self.head))
         return min((due for due in dues if due is not None), default=None)
+
+    def visit_now(self, replica: Replica, report: Report | None) -> Visit:
+        """Describe a team that has nothing to do at the head. Any team answers for a deadline."""
+        due = min(filter(None, (self.due, progress.due(report))), default=None)
+        return Visit(self.head, replica.last_id, due, workers=progress.live_workers(replica.state))
 
     def add_visit(self, team: str, visit: Visit) -> None:
         others = [item for item in self.visits.items() if item[0] != team]
@@ -93,11 +101,6 @@ class Summary(Struct, omit_defaults=True):
         """Say whether it was stored. It is not if the board has moved on."""
         data = json.encode(self)
         return await store.put_summary(board, self.head, self.label(), self.next_due(), data)
-
-
-def done_by(team: str, parked: bool = False) -> str:
-    """Give the word in a label which says that a team has nothing left to do."""
-    return f"{team}!" if parked else team
 
 
 def decode(data: bytes | None) -> Summary | None:
@@ -113,17 +116,17 @@ async def stored(store: Store, board: str) -> Summary | None:
 
 
 def summarize(replica: Replica, earlier: Summary | None) -> Summary:
-    """Work out a board's summary. Only the teams' visits are taken from the earlier one."""
+    """Work out a board's summary. Only other teams' visits are taken from the earlier one."""
     state, view = replica.state, replica.view()
     asked, traces = questions(view), [ledger.trace for ledger in state.ledgers.values()]
     last_run = next(reversed(state.runs.values()), None)
     report = last_run.report if last_run else None
     dues = [int(one.deadline.timestamp() * 1e6) for one in asked if one.deadline and one.fallback]
-    return Summary(
+    summary = Summary(
         head=replica.head,
         position=state.position,
         entries=view.count(Fact) - view.count(Presence),
-        has_work=not _is_quiet(state),
+        has_work=progress.has_work(state),
         active_at=_last_activity(state) or (earlier.active_at if earlier else state.origin),
         tokens=sum(trace.tokens for trace in traces),
         usd=sum(trace.usd for trace in traces),
@@ -135,12 +138,16 @@ def summarize(replica: Replica, earlier: Summary | None) -> Summary:
         suspended=any(one.reason is Resolution.SUSPENDED for one in outcomes(view)),
         visits=earlier.visits if earlier else {},
     )
+    if finished := progress.finished_team(state):
+        team, report = finished
+        summary.add_visit(team, summary.visit_now(replica, report))
+    return summary
 
 
 def _last_activity(state: State) -> int | None:
     """Give the time at which an entry was last posted or changed, workers' presences aside."""
     for change in chain(reversed(state.journal), reversed(state.region(ROOT).nodes)):
-        if (change.node if isinstance(change, Shift) else change).kind.name != _PRESENCE:
+        if (change.node if isinstance(change, Shift) else change).kind.name != progress.PRESENCE:
             return change.stamp.at
     return None
 

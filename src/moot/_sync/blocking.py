@@ -10,9 +10,21 @@ from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
-from moot import Board, Convergence, Eager, Fact, Limits, Result, Source, Turn, View
-from moot._portal import Errands, Portal, once
-from moot.types import Change, Control, Lease, Location, Progress, Tracer
+from moot._core.board.feed import Progress
+from moot._core.board.presence import Lease
+from moot._core.board.session import Tracer
+from moot._core.board.turn import Turn
+from moot._core.control.convergence import Convergence
+from moot._core.control.drivers import Control, Eager
+from moot._core.control.limits import Limits
+from moot._core.control.result import Result
+from moot._core.control.source import Source
+from moot._core.facade import Board
+from moot._core.model.fact import Fact
+from moot._core.state.change import Change
+from moot._core.state.view import View
+from moot._core.stores.registry import Location
+from moot._sync.portal import Errands, Portal, once
 
 F = TypeVar("F", bound=Fact)
 P = ParamSpec("P")

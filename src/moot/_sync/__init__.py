@@ -1,0 +1,1 @@
+"""The board for code that is not async."""
