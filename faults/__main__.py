@@ -23,6 +23,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("stores", nargs="*", help=f"of {', '.join(TARGETS)}; by default all")
     parser.add_argument("--faults", type=int, default=200, help="for each store (200)")
     parser.add_argument("--seed", type=int, default=0, help="picks the faults and their lengths")
+    parser.add_argument("--longest", type=float, default=3, help="seconds that a fault lasts (3)")
     parser.add_argument("--bug", choices=BUGS, help="plant a bug, which the checker must catch")
     parser.add_argument("--histories", type=Path, help="a folder in which to keep the histories")
     options = parser.parse_args()
@@ -40,7 +41,13 @@ async def examine(store: str, options: argparse.Namespace) -> bool:
     began = time.monotonic()
     async with set_up(store) as rig:
         history = await campaign(
-            rig, options.faults, bug=options.bug, seed=options.seed, progress=progress
+            rig,
+            options.faults,
+            kinds=[BUGS[options.bug].fault] if options.bug else (),
+            bug=options.bug,
+            seed=options.seed,
+            longest=options.longest,
+            progress=progress,
         )
     if options.histories:
         options.histories.mkdir(parents=True, exist_ok=True)
@@ -52,6 +59,7 @@ async def examine(store: str, options: argparse.Namespace) -> bool:
         "faults": Counter(fault for _, fault in history.faults),
         "acknowledged": Counter(op.kind for op in operations if op.ended is not None),
         "unacknowledged": sum(op.ended is None for op in operations),
+        "boards_left_by_kills": Counter(f"{one.job} {one.exists}" for one in history.copies),
         "violations": Counter(violation.rule for violation in violations),
         "evidence": [violation.evidence for violation in violations[:10]],
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from moot import Board, StoreUnavailable
 from moot._core.board.committer import Committer
+from moot._core.fleet.dispatcher import Dispatcher
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Bug:
     """The fault that brings it out."""
     rule: str
     """The checker's rule that it then breaks."""
+    store: str = "redis"
+    """A store on which it shows."""
 
 
 def _acknowledge_early() -> None:
@@ -57,8 +60,28 @@ def _skip_fence() -> None:
     Committer.submit = unfenced_submit
 
 
+def _skip_standby() -> None:
+    """PostgreSQL acknowledges an append that is on the primary alone."""
+    from moot._core.stores import postgres
+
+    postgres._APPEND = postgres._APPEND.replace("ELSE 'on'", "ELSE 'local'")
+
+
+def _skip_sweep() -> None:
+    """Workers rely on wake-ups, and never look for the boards that they missed."""
+
+    async def no_sweep(*_):
+        pass
+
+    Dispatcher._sweep = no_sweep
+
+
 BUGS = {
     "acknowledge-early": Bug(_acknowledge_early, "kill_worker", "nothing acknowledged is lost"),
     "resend-in-doubt": Bug(_resend_in_doubt, "lose_replies", "nothing commits twice"),
     "skip-fence": Bug(_skip_fence, "freeze_lock_holder", "the lock excludes"),
+    "skip-standby": Bug(
+        _skip_standby, "fail_over", "nothing acknowledged is lost", "postgres-standby"
+    ),
+    "skip-sweep": Bug(_skip_sweep, "cut_connections", "nothing is stranded"),
 }

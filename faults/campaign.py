@@ -7,8 +7,10 @@ from random import Random
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from faults import cases
 from faults.crew import Crew
 from faults.history import History
+from faults.maintenance import Maintenance
 from faults.nemesis import Nemesis
 from faults.rig import Rig
 from faults.workload import contents, open_accounts
@@ -29,7 +31,8 @@ async def campaign(
 ) -> History:
     """Every workload must commit again after each fault, before the next is dealt."""
     crew, random = Crew(rig.url, bug), Random(seed)
-    nemesis, history = Nemesis(rig, crew, random, longest), crew.history
+    nemesis = Nemesis(rig, crew, Maintenance(rig.url, random), random, longest)
+    history = crew.history
     await until_ready(rig.url)
     await open_accounts(rig.url)
     try:
@@ -42,11 +45,16 @@ async def campaign(
                 break
             progress(number, fault)
             history.faults.append((time.monotonic(), fault))
-            await getattr(nemesis, fault)()
+            try:
+                await getattr(nemesis, fault)()
+            except StoreError as error:
+                history.mishaps.append(f"{fault}: {error}")
             await crew.until_progress(fault)
         for state in ("idle", "drained", "finished"):
             crew.advance()
             await crew.until_all_are(state)
+            if state == "idle":
+                history.cases = await cases.read_when_done(rig.url)
     finally:
         await crew.dismiss()
     try:

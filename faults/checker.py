@@ -27,14 +27,17 @@ def check(history: History) -> list[Violation]:
         "the counter is linearizable": _counter,
         "money is conserved": _money,
         "the lock excludes": _lock,
+        "nothing is stranded": _stranded,
+        "a fork or a drop is all or nothing": _partial,
     }
     for rule, breaches in rules.items():
         found += [Violation(rule, evidence) for evidence in breaches(history, history.final)]
     return found
 
 
-def _committed(board: Contents) -> list[str]:
-    return [row[0] for row in (*board.increments, *board.visits)] + board.transfers
+def _committed(history: History, board: Contents) -> list[str]:
+    requests = [id for case in history.cases.values() for id in case.requests]
+    return [row[0] for row in (*board.increments, *board.visits)] + board.transfers + requests
 
 
 def _repeated(items: Iterable[object]) -> list[object]:
@@ -46,7 +49,7 @@ def _acknowledged(history: History, kind: str) -> list[Operation]:
 
 
 def _lost(history: History, board: Contents) -> Iterator[str]:
-    committed, settled = set(_committed(board)), {row[0] for row in board.settlements}
+    committed, settled = set(_committed(history, board)), {row[0] for row in board.settlements}
     for op in history.operations.values():
         if op.ended is not None and op.id not in committed:
             yield f"{op.kind} {op.id} is not on the board"
@@ -54,12 +57,31 @@ def _lost(history: History, board: Contents) -> Iterator[str]:
 
 
 def _twice(history: History, board: Contents) -> Iterator[str]:
-    yield from (f"{id} is on the board twice" for id in _repeated(_committed(board)))
+    yield from (f"{id} is on the board twice" for id in _repeated(_committed(history, board)))
     yield from (f"{id} was settled twice" for id in _repeated(row[0] for row in board.settlements))
+    for case in history.cases.values():
+        yield from (f"{id} has two replies" for id in _repeated(case.replies))
 
 
 def _unasked(history: History, board: Contents) -> Iterator[str]:
-    yield from (f"no client began {id}" for id in _committed(board) if id not in history.operations)
+    yield from (
+        f"no client began {id}" for id in _committed(history, board) if id not in history.operations
+    )
+
+
+def _stranded(history: History, board: Contents) -> Iterator[str]:
+    for name, case in history.cases.items():
+        yield from (
+            f"{id} on {name} has no reply" for id in case.requests if id not in case.replies
+        )
+
+
+def _partial(history: History, board: Contents) -> Iterator[str]:
+    for copy in history.copies:
+        if copy.exists and not copy.whole:
+            yield f"a {copy.job} left part of a board"
+        if not copy.exists and copy.values:
+            yield f"a {copy.job} left {copy.values} values with no board"
 
 
 def _diverged(history: History, board: Contents) -> Iterator[str]:

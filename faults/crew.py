@@ -5,6 +5,7 @@ Reports come through a pipe as they happen, so neither a kill nor a full disk lo
 
 import asyncio
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ import msgspec
 from faults.history import History, Report
 
 PATIENCE = 90.0
+_CONTINUOUS = ("increment", "transfer", "visit")
+"""The workloads that must resume after a fault. The others call too seldom to wait for."""
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Crew:
     def __init__(self, url: str, bug: str | None) -> None:
         self.history = History()
         self.workers: list[Worker] = []
-        self.acknowledged = {"increment": 0, "transfer": 0, "visit": 0}
+        self.acknowledged = Counter[str]()
         self._arguments = [url, *filter(None, [bug])]
         self._names = (f"w{number}" for number in count(1))
         self._readers: list[asyncio.Task[None]] = []
@@ -85,7 +88,7 @@ class Crew:
         )
 
     async def until_progress(self, after: str) -> None:
-        before = dict(self.acknowledged)
+        before = {kind: self.acknowledged[kind] for kind in _CONTINUOUS}
         await self.until(
             lambda: all(self.acknowledged[kind] > before[kind] for kind in before),
             f"each workload to commit after {after}",

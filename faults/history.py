@@ -36,6 +36,25 @@ class Contents:
     """Each operation under the lock, with its fence and the number that it took."""
 
 
+@dataclass(frozen=True)
+class Case:
+    """One of the boards that sleep."""
+
+    requests: list[str]
+    replies: list[str]
+
+
+@dataclass(frozen=True)
+class Copy:
+    """What a fork or a drop left behind when it was killed."""
+
+    job: str
+    exists: bool
+    whole: bool
+    values: int
+    """How many of the board's values are in the store."""
+
+
 @dataclass
 class History:
     operations: dict[str, Operation] = field(default_factory=dict)
@@ -43,6 +62,8 @@ class History:
     """What each worker that was alive at the end saw."""
     final: Contents | None = None
     """What a new process reads from the store."""
+    cases: dict[str, Case] = field(default_factory=dict)
+    copies: list[Copy] = field(default_factory=list)
     faults: list[tuple[float, str]] = field(default_factory=list)
     mishaps: list[str] = field(default_factory=list)
     """Crashes that no fault explains, and times when work did not resume."""

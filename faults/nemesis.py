@@ -11,14 +11,16 @@ from random import Random
 
 from faults.crew import Crew, Worker
 from faults.history import PRESENCE_TIMEOUT
+from faults.maintenance import Maintenance
 from faults.rig import Rig
-from tests.servers import Server
+from tests.servers import Postgres, Server
 
 
 @dataclass(frozen=True)
 class Nemesis:
     rig: Rig
     crew: Crew
+    maintenance: Maintenance
     random: Random
     longest: float
     """The most seconds that a fault lasts."""
@@ -39,6 +41,34 @@ class Nemesis:
         await self.crew.until(lambda: any(w.locked_at > now for w in workers), "a lock holder")
         with _frozen(max(workers, key=lambda worker: worker.locked_at)):
             await asyncio.sleep(2 * PRESENCE_TIMEOUT)
+
+    async def kill_compaction(self) -> None:
+        await self.maintenance.compact()
+
+    async def kill_fork(self) -> None:
+        self.crew.history.copies.append(await self.maintenance.fork())
+
+    async def kill_drop(self) -> None:
+        self.crew.history.copies.append(await self.maintenance.drop())
+
+    async def stop_standby(self) -> None:
+        await self._crash(self.rig.servers[1:])
+
+    async def fail_over(self) -> None:
+        """Lose the primary with its disk, and promote the standby, which may have been away."""
+        primary, standby = self.rig.servers
+        assert isinstance(primary, Postgres)
+        assert isinstance(standby, Postgres)
+        if away := self.random.random() < 0.5:
+            await asyncio.to_thread(standby.crash)
+            await self._last()
+        await asyncio.to_thread(primary.crash)
+        if away:
+            await asyncio.to_thread(standby.start)
+        await asyncio.to_thread(standby.sql, "SELECT pg_promote()")
+        await asyncio.to_thread(primary.follow, standby)
+        await asyncio.to_thread(primary.start)
+        self.rig.servers.reverse()
 
     async def restart_server(self) -> None:
         await self._crash(self.rig.servers)
@@ -111,5 +141,5 @@ def _frozen(worker: Worker) -> Iterator[None]:
 def _last_elected(node: Server) -> str:
     """Give the time in a line such as `[7] 2026/01/02 03:04:05.6 [INF] ... new stream leader`."""
     lines = (node.folder / "server.log").read_text().splitlines()
-    elections = (line for line in lines if "new stream leader for '$G > moot-log-" in line)
+    elections = (line for line in lines if "new stream leader for '$G > moot-log-default'" in line)
     return max((line.partition(" ")[2] for line in elections), default="")

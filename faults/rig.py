@@ -10,13 +10,14 @@ from faults.proxy import Proxy
 from tests.servers import HOST, Nats, Postgres, Redis, Server, nats_cluster
 
 _SERVERS: dict[str, type[Server]] = {"postgres": Postgres, "redis": Redis, "nats": Nats}
-TARGETS = ("sqlite", *_SERVERS, "nats-cluster")
+TARGETS = ("sqlite", *_SERVERS, "postgres-standby", "nats-cluster")
 
 
 @dataclass(frozen=True)
 class Rig:
     url: str
     servers: list[Server] = field(default_factory=list)
+    """Of a PostgreSQL pair, the primary comes first."""
     proxies: list[Proxy] = field(default_factory=list)
     database: Path | None = None
 
@@ -24,10 +25,15 @@ class Rig:
     def faults(self) -> list[str]:
         """Name the methods of `Nemesis` that apply to this store."""
         kinds = ["kill_worker", "freeze_worker", "freeze_lock_holder"]
+        kinds += ["kill_compaction", "kill_fork", "kill_drop"]
         if self.database:
             return [*kinds, "fill_disk"]
         kinds += ["restart_server", "cut_connections", "lose_replies", "stall_network"]
-        return [*kinds, "kill_leader"] if len(self.servers) > 1 else kinds
+        if len(self.servers) == 1:
+            return kinds
+        if isinstance(self.servers[0], Postgres):
+            return [*kinds, "stop_standby", "fail_over"]
+        return [*kinds, "kill_leader"]
 
 
 @asynccontextmanager
@@ -40,10 +46,16 @@ async def set_up(target: str) -> AsyncIterator[Rig]:
         servers: list[Server]
         if target == "nats-cluster":
             servers = [*stack.enter_context(nats_cluster())]
+        elif target == "postgres-standby":
+            settings = {"synchronous_standby_names": "*", "wal_keep_size": "64MB"}
+            settings["wal_retrieve_retry_interval"] = "200ms"
+            primary = stack.enter_context(Postgres(**settings))
+            servers = [primary, stack.enter_context(Postgres(**settings).follow(primary))]
         else:
             servers = [stack.enter_context(_SERVERS[target]())]
         proxies = [await stack.enter_async_context(Proxy(server.port)) for server in servers]
-        others = "".join(f",{HOST}:{proxy.port}" for proxy in proxies[1:])
+        hosts = ",".join(f"{HOST}:{proxy.port}" for proxy in proxies)
+        url = servers[0].url.replace(f"{HOST}:{servers[0].port}", hosts)
         # Shorter than the longest freeze or stall, so that calls do time out.
         options = f"timeout=2&accept_data_loss={target == 'nats-cluster'}"
-        yield Rig(f"{proxies[0].reroute(servers[0].url)}{others}?{options}", servers, proxies)
+        yield Rig(f"{url}?{options}", servers, proxies)

@@ -18,10 +18,11 @@ from itertools import count
 
 import msgspec
 
+from faults import cases
 from faults.bugs import BUGS
 from faults.history import ACCOUNTS, PRESENCE_TIMEOUT, Operation, Report
 from faults.workload import Transfer, Visit, contents, increment, settle
-from moot import Board, Contended, Fenced, StoreUnavailable
+from moot import Board, Contended, Fenced, StoreUnavailable, work_all
 from moot.coordination import Agent, LockConflict
 from moot.types import Presence
 
@@ -44,6 +45,7 @@ class Clients:
             self._repeat(partial(self._call, "increment", self._increment), 0.2),
             self._repeat(partial(self._call, "transfer", self._transfer), 0.6),
             self._repeat(self._take_turns, 0.2),
+            self._repeat(partial(cases.post_to_a_case, self.board.location, self._call), 3),
         )
 
     async def _repeat(self, step: Callable[[], Awaitable[None]], longest_pause: float) -> None:
@@ -99,7 +101,10 @@ async def main(name: str, url: str) -> None:
         clients = Clients(name, board)
         calling = asyncio.create_task(clients.run())
         working = asyncio.create_task(board.work(settle, stop=stop, timeout=PRESENCE_TIMEOUT))
-        for task in (calling, working):
+        serving = asyncio.create_task(
+            work_all(url, *cases.TEAM, where=cases.GLOB, stop=stop, timeout=PRESENCE_TIMEOUT)
+        )
+        for task in (calling, working, serving):
             task.add_done_callback(_die_of_failure)
         await stage("working")
         clients.stopping = True
@@ -108,6 +113,7 @@ async def main(name: str, url: str) -> None:
         await board.quiet()
         stop.set()
         await working
+        await serving
         await stage("drained")
         # With no refresh, so that this shows what the board has followed by itself.
         while board.view().count(Presence):  # noqa: ASYNC110

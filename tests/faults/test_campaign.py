@@ -7,13 +7,13 @@ import pytest
 from faults.bugs import BUGS
 from faults.campaign import campaign
 from faults.checker import check
-from faults.rig import set_up
+from faults.rig import TARGETS, set_up
 from tests.servers import or_skip
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults need Linux")
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres", "redis", "nats", "nats-cluster"])
+@pytest.mark.parametrize("store", TARGETS)
 async def test_a_store_survives_each_kind_of_fault(store, caplog):
     with or_skip():
         async with set_up(store) as rig:
@@ -33,7 +33,7 @@ async def test_the_checker_catches_a_planted_bug(name):
     bug = BUGS[name]
     for _ in range(5):  # A fault may fall when the bug has nothing in hand.
         with or_skip():
-            async with set_up("redis") as rig:
+            async with set_up(bug.store) as rig:
                 history = await campaign(rig, 2, kinds=[bug.fault], bug=name)
         if bug.rule in {violation.rule for violation in check(history)}:
             return
