@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 from moot import BadInput
@@ -9,6 +10,8 @@ from moot import BadInput
 HAN = "\u3400-\u9fff"
 # Where a page turns, kept inside a paragraph until the clauses are cut.
 PAGE_TURN = "\f"
+# Called before each page that needs OCR, with its count and the number of such pages.
+Progress = Callable[[int, int], None]
 
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff\uffff]"
@@ -24,13 +27,21 @@ _TYPESET_GAP = re.compile(
 
 
 class Unreadable(BadInput):
-    """A file that cannot be reviewed. The message gives the cause and the way out."""
+    """A file that cannot be read. The message gives the cause and the way out."""
 
 
 class Content(NamedTuple):
+    """A document's text, and what a reader of it should know about how it was read."""
+
     paragraphs: list[str]
     paged: bool
-    scanned_pages: tuple[int, ...] = ()
+    scanned_pages: tuple[int, ...] = ()  # pictures or empty, and not read
+    garbled_pages: tuple[int, ...] = ()
+    ocr_pages: tuple[int, ...] = ()
+    unread_pictures: int = 0  # large pictures in a DOCX
+    tracked_changes: int = 0
+    hidden_text: bool = False
+    margins: tuple[str, ...] = ()  # a DOCX's headers and footers
 
 
 def normalise(text: str) -> str:

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from moot._text.content import PAGE_TURN, Content, Unreadable
+from moot._text.content import PAGE_TURN, Content, Progress, Unreadable
 from moot._text.decoding import decode
 from moot._text.docx import read_docx
 from moot._text.lines import reflow
-from moot._text.pdf import read_pdf
+from moot._text.pictures import SIGNATURES, read_pictures
 
 MOST_CHARACTERS = 3_000_000
 # Heading marks, a table's rule and edges, and bold type, whose text is kept.
@@ -17,18 +17,18 @@ _MARKUP = re.compile(
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
-def read_content(data: bytes, path: str) -> Content:
-    """Read a PDF, DOCX, Markdown or text file, or raise `Unreadable` with the cause."""
-    content = _read(data, Path(path).suffix.lower())
-    if not content.paragraphs:
+def read_content(data: bytes, path: str, progress: Progress = lambda *_: None) -> Content:
+    """Read a PDF, DOCX, picture or text file, or raise `Unreadable` with the cause."""
+    content = _read(data, Path(path).suffix.lower(), progress)
+    if not content.paragraphs and not content.garbled_pages:
         raise Unreadable(
-            "This file holds no text. If it is a picture of a document, run OCR on it."
+            "This file holds no text. If it holds pictures of pages, save it as a PDF for OCR."
         )
     _check_length(sum(map(len, content.paragraphs)))
     return content
 
 
-def _read(data: bytes, suffix: str) -> Content:
+def _read(data: bytes, suffix: str, progress: Progress) -> Content:
     if not data:
         raise Unreadable("This file is empty. Get a fresh copy.")
     if data.startswith(_COMPOUND_FILE):
@@ -37,8 +37,12 @@ def _read(data: bytes, suffix: str) -> Content:
         raise Unreadable("This is a legacy Word .doc file. Open it and save it as DOCX or PDF.")
     if data.startswith(b"PK\x03\x04"):
         return read_docx(data)
+    if data.startswith(SIGNATURES):
+        return read_pictures(data, progress)
     if data.startswith(b"%PDF-") or suffix == ".pdf":
-        return read_pdf(data)
+        from moot._text.pdf import read_pdf
+
+        return read_pdf(data, progress)
     if suffix == ".docx":
         return read_docx(data)
     if data.startswith(b"{\\rtf") or suffix in (".doc", ".htm", ".html"):

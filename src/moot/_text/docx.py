@@ -5,18 +5,27 @@ tracked insertions, and leaves out automatic numbers.
 """
 
 import io
+import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from moot._text.content import PAGE_TURN, Content, Unreadable, normalise
 from moot._text.docx_lists import Lists, W
+from moot._text.lines import is_page_number
 
 MOST_XML = 50_000_000
 DEEPEST = 100
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _SKIPPED = {f"{W}del", f"{W}moveFrom", f"{W}pPr", f"{W}rPr", f"{W}sdtPr", _FALLBACK}
+_PART = re.compile(r"word/(?:document|numbering|styles|(?:foot|end)notes|(?:head|foot)er\d*)\.xml")
+_MARGIN = re.compile("header|footer")
+_CHANGES = {f"{W}ins", f"{W}del", f"{W}moveTo"}
+_STYLES = {f"{W}pStyle", f"{W}rStyle", f"{W}tblStyle"}
+_LARGE_PICTURE = 150 * 360_000**2  # 150 square centimetres, a quarter of a page
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _HIDING = {f"{W}vanish", f"{W}strike", f"{W}dstrike"}
 _RAISED = f"{W}rPr/{W}vertAlign[@{W}val='superscript']"
@@ -35,13 +44,20 @@ def read_docx(data: bytes) -> Content:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if "word/document.xml" not in archive.namelist():
                 raise Unreadable("This is not a Word document. Save it as DOCX, PDF or text.")
-            body, numbering, styles, footnotes = (
-                _part(archive, name) for name in ("document", "numbering", "styles", "footnotes")
-            )
+            wanted = sorted(filter(_PART.fullmatch, archive.namelist()))
+            parts = _parse(archive, wanted)
+        body = parts["document"]
         if not body.tag.startswith(W):
             raise Unreadable("This is a Strict Open XML file. Save it as an ordinary DOCX.")
-        lists = Lists(numbering, styles)
-        text = "".join(_walk(body, lists, 0)) + "".join(_walk(footnotes, lists, 0))
+        reader = _Reader(parts["numbering"], parts["styles"])
+        text = "".join(reader.text(parts[name]) for name in ("document", "footnotes", "endnotes"))
+        margins = [reader.text(part) for name, part in parts.items() if _MARGIN.match(name)]
+        pictures = sum(
+            int(size.get("cx", 0)) * int(size.get("cy", 0)) >= _LARGE_PICTURE
+            for drawing in body.iter(f"{W}drawing")
+            if drawing.find(".//{*}blip") is not None
+            for size in drawing.findall("./*/{*}extent")
+        )
     except Unreadable:
         raise
     except (
@@ -53,69 +69,142 @@ def read_docx(data: bytes) -> Content:
         ValueError,
     ) as error:
         raise Unreadable("This DOCX is damaged. Get a fresh copy, or save it again.") from error
+    lines = (line.replace(PAGE_TURN, "") for margin in margins for line in _paragraphs(margin))
+    return Content(
+        _paragraphs(text),
+        paged="\0" in text,  # Only Word's record of where it last broke the pages gives them.
+        unread_pictures=pictures,
+        tracked_changes=sum(map(_count_changes, parts.values())),
+        hidden_text=reader.met_hidden_text,
+        margins=tuple(dict.fromkeys(line for line in lines if not is_page_number(line))),
+    )
+
+
+def _paragraphs(text: str) -> list[str]:
     paragraphs, turns = [], ""
     for line in text.split("\n"):
         line = turns + " ".join(line.split()).replace("\0", PAGE_TURN)
         turns = "" if line.strip() else line.replace(" ", "")
         if line.strip():
             paragraphs.append(line)
-    # Only Word's record of where it last broke the pages gives page numbers.
-    return Content(paragraphs, paged="\0" in text)
+    return paragraphs
 
 
-def _part(archive: zipfile.ZipFile, name: str) -> Element:
-    path = f"word/{name}.xml"
-    if path not in archive.namelist():
-        return Element(name)
-    with archive.open(path) as part:
-        xml = part.read(MOST_XML + 1)
-    if len(xml) > MOST_XML:
-        raise Unreadable(f"This DOCX unpacks to over {MOST_XML // 10**6} MB of text. Split it.")
-    return fromstring(xml)
+def _count_changes(part: Element) -> int:
+    """Count insertions, deletions and moves. One of a paragraph's end alone has no children."""
+    return sum(node.tag in _CHANGES and len(node) > 0 for node in part.iter())
 
 
-def _walk(parent: Element, lists: Lists, depth: int) -> Iterator[str]:
-    if depth > DEEPEST:
-        raise Unreadable(f"This DOCX nests more than {DEEPEST} deep. Export it as a PDF.")
-    for node in parent:
-        if node.tag in _SKIPPED or node.find(f"{W}trPr/{W}del") is not None or _is_hidden(node):
-            continue
-        if node.find(_RAISED) is not None and "".join(node.itertext()).isdigit():
-            # A note's number is no digit of the figure before it.
-            yield "".join(node.itertext()).translate(_SUPERSCRIPTS)
-        elif node.tag == f"{W}t":
-            yield normalise(node.text or "").replace("\xad", "")
-        elif node.tag in _CHARACTERS:
-            yield _CHARACTERS[node.tag]
-        elif node.tag == f"{W}p":
-            yield _paragraph(node, lists, depth)
-        elif node.tag == f"{W}tr":
-            yield _row(node, lists, depth)
-        else:
-            yield from _walk(node, lists, depth + 1)
+def _parse(archive: zipfile.ZipFile, paths: list[str]) -> dict[str, Element]:
+    """Give the parts by name. One that the document lacks is empty."""
+    parts: dict[str, Element] = defaultdict(lambda: Element("absent"))
+    room = MOST_XML
+    for path in paths:
+        with archive.open(path) as part:
+            xml = part.read(room + 1)
+        if (room := room - len(xml)) < 0:
+            raise Unreadable(f"This DOCX unpacks to over {MOST_XML // 10**6} MB of text. Split it.")
+        parts[PurePosixPath(path).stem] = fromstring(xml)
+    return parts
 
 
-def _is_hidden(node: Element) -> bool:
-    """Tell text that is not printed, or is struck out by hand."""
-    return node.tag == f"{W}r" and any(
-        style.tag in _HIDING and style.get(f"{W}val") not in ("0", "false", "off")
-        for style in node.iterfind(f"{W}rPr/*")
-    )
+class _Reader:
+    """Gives the text of a document's parts, in order. A page turn is written as NUL."""
+
+    def __init__(self, numbering: Element, styles: Element) -> None:
+        self._lists = Lists(numbering, styles)
+        self._hidden_styles = {
+            style.get(f"{W}styleId")
+            for style in styles.iter(f"{W}style")
+            if _is_on(style.find(f"{W}rPr/{W}vanish"))
+        }
+        self._shaded_styles = {
+            style.get(f"{W}styleId")
+            for style in styles.iter(f"{W}style")
+            if any(map(_is_shading, style.iter(f"{W}shd")))
+        }
+        self.met_hidden_text = False
+
+    def text(self, part: Element) -> str:
+        return "".join(self._walk(part, 0, part.find(f"{W}background") is not None))
+
+    def _walk(self, parent: Element, depth: int, shaded: bool) -> Iterator[str]:
+        """`shaded` says that there is a background, on which white text can be seen."""
+        if depth > DEEPEST:
+            raise Unreadable(f"This DOCX nests more than {DEEPEST} deep. Export it as a PDF.")
+        shaded = shaded or self._has_background(parent)
+        for node in parent:
+            if node.tag in _SKIPPED or node.find(f"{W}trPr/{W}del") is not None:
+                continue
+            if self._is_hidden(node, shaded):
+                self.met_hidden_text |= bool("".join(node.itertext()).strip())
+            elif node.find(_RAISED) is not None and "".join(node.itertext()).isdigit():
+                # A note's number is no digit of the figure before it.
+                yield "".join(node.itertext()).translate(_SUPERSCRIPTS)
+            elif node.tag == f"{W}t":
+                yield normalise(node.text or "").replace("\xad", "")
+            elif node.tag in _CHARACTERS:
+                yield _CHARACTERS[node.tag]
+            elif node.tag == f"{W}p":
+                yield self._paragraph(node, depth, shaded)
+            elif node.tag == f"{W}tr":
+                yield self._row(node, depth, shaded)
+            else:
+                yield from self._walk(node, depth + 1, shaded)
+
+    def _has_background(self, node: Element) -> bool:
+        if node.tag == f"{W}txbxContent":
+            return True
+        return any(
+            one.tag == f"{W}highlight"
+            or (one.tag == f"{W}shd" and _is_shading(one))
+            or (one.tag in _STYLES and one.get(f"{W}val") in self._shaded_styles)
+            for properties in node
+            if properties.tag.endswith("Pr")
+            for one in properties
+        )
+
+    def _is_hidden(self, node: Element, shaded: bool) -> bool:
+        """Tell text that is not printed, is too faint or small to see, or is struck out by hand."""
+        if node.tag != f"{W}r":
+            return False
+        for style in node.iterfind(f"{W}rPr/*"):
+            value = style.get(f"{W}val", "")
+            white = style.tag == f"{W}color" and value.upper() == "FFFFFF"
+            if (
+                (style.tag in _HIDING and _is_on(style))
+                or (style.tag == f"{W}rStyle" and value in self._hidden_styles)
+                or (style.tag == f"{W}sz" and value in ("1", "2"))
+                or (white and not shaded and not self._has_background(node))
+            ):
+                return True
+        return False
+
+    def _paragraph(self, node: Element, depth: int, shaded: bool) -> str:
+        text = "".join(self._walk(node, depth + 1, shaded))
+        style = node.find(f"{W}pPr/{W}pStyle")
+        if style is not None and style.get(f"{W}val") in self._hidden_styles:
+            self.met_hidden_text |= bool(text.strip())
+            return ""
+        mark = f"{W}pPr/{W}rPr/{W}"
+        if node.find(f"{mark}del") is not None or node.find(f"{mark}moveFrom") is not None:
+            return text  # Its end was deleted, so what is left runs into the next paragraph.
+        if not text.strip("\0") and node.find(f"{W}pPr/{W}sectPr") is not None:
+            return text  # Word gives no number to a paragraph that only holds a section break.
+        body = text.lstrip("\0")
+        return f"{text.removesuffix(body)}{self._lists.next_label(node)}{body}\n"
+
+    def _row(self, node: Element, depth: int, shaded: bool) -> str:
+        """Keep a row of short cells on one line, so that a label stays beside its value."""
+        cells = ["".join(self._walk(cell, depth + 1, shaded)).strip() for cell in node]
+        cells = [cell for cell in cells if cell]
+        return ("\n" if any("\n" in cell for cell in cells) else " | ").join(cells) + "\n"
 
 
-def _paragraph(node: Element, lists: Lists, depth: int) -> str:
-    text = "".join(_walk(node, lists, depth + 1))
-    mark = f"{W}pPr/{W}rPr/{W}"
-    if node.find(f"{mark}del") is not None or node.find(f"{mark}moveFrom") is not None:
-        return text  # Its end was deleted, so what is left runs into the next paragraph.
-    if not text.strip("\0") and node.find(f"{W}pPr/{W}sectPr") is not None:
-        return text  # Word gives no number to a paragraph that only holds a section break.
-    body = text.lstrip("\0")
-    return f"{text.removesuffix(body)}{lists.next_label(node)}{body}\n"
+def _is_on(switch: Element | None) -> bool:
+    return switch is not None and switch.get(f"{W}val") not in ("0", "false", "off")
 
 
-def _row(node: Element, lists: Lists, depth: int) -> str:
-    """Keep a row of short cells on one line, so that a label stays beside its value."""
-    cells = ["".join(_walk(cell, lists, depth + 1)).strip() for cell in node]
-    cells = [cell for cell in cells if cell]
-    return ("\n" if any("\n" in cell for cell in cells) else " | ").join(cells) + "\n"
+def _is_shading(shading: Element) -> bool:
+    filled = shading.get(f"{W}fill", "auto").upper() not in ("AUTO", "FFFFFF")
+    return filled or shading.get(f"{W}val", "clear") not in ("clear", "nil")

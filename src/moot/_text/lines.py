@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from moot._text.content import HAN, PAGE_TURN, is_chinese, normalise
 from moot._text.numbering import ATTACHMENT, is_item, marker
+from moot._text.numbers import NUMBER_WORDS
 
 _MARGIN = 3  # lines at the top and at the foot of a page where furniture is looked for
 _UNWRAPPED = 220  # no page is this many characters wide
@@ -14,7 +15,10 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:of|/) ?\d{1,3})?[-–—)\] ]*"
     r"|第 ?\d+ ?[页頁][ ，,/]*(?:共 ?\d+ ?[页頁])?"
 )
-_STRAY = re.compile(r"(?i)<page>(?: \d+)?|- ?\d{1,3} ?-|page \d+(?: of \d+)?|[-=*]{5,}(?: [-=*]+)*")
+_STRAY = re.compile(
+    r"(?i)<page>(?: \d+)?|- ?\d{1,3} ?-|page \d+(?: of \d+)?(?: confidential)?"
+    r"|[-=*]{5,}(?: [-=*]+)*"
+)
 # Copies of SEC filings are stamped with their source, sometimes on a line of the text.
 _STAMP = re.compile(r"Source: .{3,120}, \d\d?/\d\d?/\d{4}$", re.MULTILINE)
 _DIGITS = re.compile(r"\d+")
@@ -31,6 +35,7 @@ _FIELD = re.compile(
     r"|WHEREAS|NOW,? THEREFORE|IN WITNESS"
 )
 _SIGNED_BY = re.compile(r"[甲乙丙]方 ?[（(][^）)]{0,8}[章签簽]")
+_CAPITAL_NUMERALS = re.compile("[零壹贰叁肆伍陆柒捌玖拾佰仟万亿元角分整]{2}")
 _WIDE = re.compile(f"[{HAN}，。；：、（）“”《》]")
 
 
@@ -64,6 +69,10 @@ def reflow(pages: Sequence[str]) -> list[str]:
     return ["".join(parts) for parts in paragraphs]
 
 
+def is_page_number(line: str) -> bool:
+    return bool(_PAGE_NUMBER.fullmatch(line))
+
+
 def _chinese_length(line: str) -> int:
     """A digit or a Latin letter is half as wide as a Chinese character."""
     return len(line) - len(line.encode("ascii", "ignore")) // 2
@@ -79,6 +88,8 @@ def _continues(previous: str, line: str, width: int, gap: bool, spaced: bool, zh
     stopped = _STOP.search(previous[-8:])
     if line[0].islower() and not stopped and not is_item(line):
         return True
+    if len(previous) > 30 and _splits_a_number(previous, line):
+        return True
     runs_on = not stopped and _RUNS_ON.search(previous[-12:])
     if (gap and not (spaced and runs_on)) or len(previous) > _UNWRAPPED:
         return False
@@ -92,6 +103,18 @@ def _continues(previous: str, line: str, width: int, gap: bool, spaced: bool, zh
     if _FIELD.match(line) and not runs_on:
         return False
     return full or bool(runs_on and len(previous) > width * 0.4)
+
+
+def _splits_a_number(previous: str, line: str) -> bool:
+    """Tell a line that ends inside a sum, as in "One Hundred Twelve" and "Thousand Dollars"."""
+    last, first = (
+        previous[-14:].lower().replace("-", " ").split()[-1:],
+        line[:12].lower().split()[0],
+    )
+    if last and last[0].rstrip(",") in NUMBER_WORDS | {"dollars"}:
+        follows = first.rstrip(",").split("-")[0] in NUMBER_WORDS | {"dollars", "percent", "and"}
+        return follows or bool(re.match(r"\((?:[$€£]|\d+\) [a-z])", line))
+    return bool(_CAPITAL_NUMERALS.fullmatch(previous[-1] + line[0]))
 
 
 def _continues_chinese(previous: str, line: str, wrapped: bool) -> bool:
@@ -142,7 +165,7 @@ def _drop_furniture(pages: list[list[str]]) -> None:
     often = max(min(len(pages), 3), len(pages) * 0.3)
 
     def is_furniture(line: str) -> bool:
-        if _PAGE_NUMBER.fullmatch(line):
+        if is_page_number(line):
             return True
         numbered = marker(line) and not line.rstrip(".").isdigit()
         return shapes[_DIGITS.sub("#", line)] >= often and not numbered

@@ -19,9 +19,16 @@ _SMALL = {
 }
 _SMALL |= {"fourty": 40, "ninty": 90}
 SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-SCALES |= {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7}
-_PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
-_PARTS |= {"hundredth": 100}
+SCALES |= dict.fromkeys(["lakh", "lakhs", "lac", "lacs"], 10**5)
+SCALES |= dict.fromkeys(["crore", "crores"], 10**7)
+# The words for parts, each with the number word that it is made from.
+_PARTS = {"half": "two", "quarter": "four", "third": "three", "fifth": "five", "eighth": "eight"}
+_PARTS |= {"ninth": "nine", "twelfth": "twelve", "hundredth": "hundred", "thousandth": "thousand"}
+_PARTS |= {
+    f"{word[:-1]}ieth" if word.endswith("y") else f"{word}th": word
+    for word, value in _SMALL.items()
+    if value > 3 and value not in (5, 8, 9, 12)
+}
 NUMBER_WORDS = frozenset([*_SMALL, *SCALES, "hundred"])
 PART_WORDS = frozenset([*_PARTS, *(f"{part}s" for part in _PARTS)])
 
@@ -67,9 +74,21 @@ def _split_fraction(words: list[str]) -> tuple[list[str], Decimal | None]:
         return words[:-1], Decimal(cents if cents.isdigit() else 0) / 100
     if words and words[-1] in PART_WORDS:
         at = len(words) - words[::-1].index("and") if "and" in words else 0
-        count = _whole([word for word in words[at:-1] if word != "a"] or ["one"])
-        return words[:at], (count and Decimal(count) / _PARTS[words[-1].rstrip("s")]) or None
+        return words[:at], _fraction([word for word in words[at:] if word != "a"])
     return words, Decimal(0)
+
+
+def _fraction(words: list[str]) -> Decimal | None:
+    """Read "two thirds" or "one twenty fourth". "Twenty fourth" alone is an ordinal."""
+    *lead, part = words
+    last = _PARTS[part.rstrip("s")]
+    if not lead:
+        return Decimal(1) / (_whole([last]) or 1)
+    for at in range(len(lead), 0, -1):
+        above, below = _whole(lead[:at]), _whole([*lead[at:], last])
+        if above and below and above < below and (part[-1] == "s" or above == 1 or below < 20):
+            return Decimal(above) / below
+    return None
 
 
 def _whole(words: list[str]) -> int | None:
@@ -91,6 +110,8 @@ def _whole(words: list[str]) -> int | None:
 
 def chinese_number(text: str) -> Decimal | None:
     """Read 一百二十, 壹佰贰拾万零伍佰, 二〇二三, 三点五 or 1万5千."""
+    # A form with a box for each place has 零佰 where the sum has no hundreds.
+    text = re.sub("^(?:零[拾佰仟万]+)+(?=.)|(?<=零)[佰仟]|(?<=零)拾$|(?<=[佰]零)拾", "", text)
     text = re.sub(r"(?<!\d)\d(?!\d)", lambda digit: _SPOKEN[int(digit[0])], text)
     whole, _, decimals = text.partition("点")
     for characters, scale in _ZH_GROUPS:
@@ -126,9 +147,9 @@ def _chinese_whole(text: str) -> int | None:
             high, low = _chinese_whole(parts[0]), _chinese_whole(parts[1])
             if len(parts) > 2 or not high or low is None or low >= scale:
                 return None
-            # In speech, 一万五 is 15,000.
-            spoken = len(parts[1]) == 1 and parts[1] in _SPOKEN
-            return high * scale + low * (scale // 10 if spoken else 1)
+            # 一万五 and 壹万伍 are 15,000, since 10,005 would need a 零.
+            clipped = len(parts[1]) == 1 and parts[1] in _ZH_DIGITS
+            return high * scale + low * (scale // 10 if clipped else 1)
     total, digit, last_unit = 0, 0, 10_000
     for character in text:
         if character in _ZH_DIGITS and not digit:
@@ -138,4 +159,4 @@ def _chinese_whole(text: str) -> int | None:
             total, digit = total + (digit or 1) * last_unit, 0
         else:
             return None
-    return total + digit * (last_unit // 10 if text[-2:-1] in ("十", "百", "千") else 1)
+    return total + digit * (last_unit // 10 if text[-2:-1] in _ZH_UNITS else 1)

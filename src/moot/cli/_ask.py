@@ -93,10 +93,14 @@ def _lines(path: Path, data: bytes) -> Any:
     from moot._text.documents import read_content
 
     try:
-        paragraphs = read_content(data, str(path)).paragraphs
+        content = read_content(data, str(path))
     except BadInput as error:
         raise BadInput(f"{shown}: {error}") from None
-    return [(f"{shown} ¶{n}", line) for n, text in enumerate(paragraphs, 1) for line in (text, "")]
+    if unread := sorted({*content.scanned_pages, *content.garbled_pages}):
+        pages = ", ".join(map(str, unread))
+        print(f"moot: {shown}: These pages could not be read: {pages}.", file=sys.stderr)
+    paragraphs = enumerate([*content.paragraphs, *content.margins], 1)
+    return [(f"{shown} ¶{n}", line) for n, text in paragraphs for line in (text, "")]
 
 
 def _show(answer: dict[str, Any], format: Format) -> None:
