@@ -54,16 +54,8 @@ async def test_a_correction_rederives_only_what_rested_on_it(again, url):
     assert report["key_terms"]["effective_date"]["corrected_by"] == "Ada"
     assert report["key_terms"]["effective_date"]["rivals"][0]["value"] == "2024-04-01"
     fallen = {(before[id].type, before[id].value.field) for id in before.keys() - after.keys()}
-    assert fallen == {
-        ("KeyTerm", "effective_date"),
-        ("KeyTerm", "end_date"),
-        ("Candidate", "end_date"),
-    }
-    assert {after[id].author for id in after.keys() - before.keys()} == {
-        "Ada",
-        "chooser",
-        "definitions",
-    }
+    assert fallen == {("KeyTerm", "effective_date"), ("KeyTerm", "end_date")}
+    assert {after[id].author for id in after.keys() - before.keys()} == {"Ada", "chooser"}
 
 
 async def test_a_correction_is_checked_changed_and_taken_back(again):

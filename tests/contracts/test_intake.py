@@ -131,7 +131,8 @@ BAD = {
     "deep.docx": (docx("<w:sdt>" * 200 + "</w:sdt>" * 200), "nests"),
     "blank.docx": (docx(paragraph(" ")), "no text"),
     "empty.txt": (b"", "empty"),
-    "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a PDF"),
+    "photo.png": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "picture"),
+    "program.txt": (bytes(range(256)) * 4, "not a PDF"),
     "long.txt": (b"word " * 700_000, "limit"),
 }
 

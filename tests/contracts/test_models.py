@@ -62,7 +62,7 @@ async def test_a_failing_model_leaves_the_rest_and_is_named(tmp_path):
     report = await review(path, model=FunctionModel(refuse))
     assert (report["status"], report["governing_law"]) == ("incomplete", "Ohio")
     assert "no model today" in report["problems"][0]
-    failed = [one["check"] for one in report["checks"] if not one["passed"]]
+    failed = [one["check"] for one in report["checks"] if one["passed"] is False]
     assert failed == ["completed", "words_vs_figures"]
 
 
@@ -74,7 +74,8 @@ def test_the_command_with_a_real_model(llama, tmp_path):
     )
     (report,) = json.loads(out)
     # So small a model may ramble until it is cut off. Then the report must say that, and no more.
-    assert all("truncated" in problem for problem in report["problems"])
-    assert report["status"] == ("incomplete" if report["problems"] else "reviewed")
+    failures = [problem for problem in report["problems"] if " failed: " in problem]
+    assert all("truncated" in problem for problem in failures)
+    assert report["status"] == ("incomplete" if failures else "not_understood")
     assert report["run"]["tokens"] > 100
     assert all(party["name"] in path.read_text() for party in report["parties"])

@@ -68,5 +68,6 @@ async def test_the_applications_take_up_their_boards(opened):
         assert all(entry.value for entry in board.view().all(Fact))
     with chdir(files("moot.apps.contracts") / "_examples"):
         reviewed = await review("en-supply.txt", board=url)
+        again = await review("en-supply.txt", board=url)
     assert reviewed["board"] in expected
-    assert (len(reviewed["findings"]), reviewed["run"]["activations"]) == (4, 0)
+    assert (len(reviewed["findings"]), again["run"]["activations"]) == (4, 0)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from importlib.resources import files
 from io import StringIO
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,12 +14,16 @@ from moot import BadInput
 from moot._terminal import printable
 from moot.cli._shared import BoardUrl, console, format_for, print_json
 
+if TYPE_CHECKING:
+    from moot.apps.contracts._intake.files import File
+
 
 class ReviewFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     HTML = "html"
     XLSX = "xlsx"
+    ICS = "ics"
 
 
 class ModelMode(StrEnum):
@@ -36,6 +40,10 @@ def review(
     paths: Annotated[
         list[str] | None,
         typer.Argument(metavar="PATH...", help="PDF, DOCX or text files, or folders of them."),
+    ] = None,
+    amendments: Annotated[
+        list[str] | None,
+        typer.Option("--amendment", metavar="PATH", help="An amendment to the one contract."),
     ] = None,
     board: BoardUrl = "memory://",
     format: Annotated[
@@ -56,12 +64,13 @@ def review(
         typer.Option(
             "--set",
             metavar="WHAT=VALUE",
-            help="Correct a key term (end_date=2026-03-31) or types ('clause 4.2=payment').",
+            help="Correct a key term (end_date=2026-03-31), a party ('party Buyer=Alder Ltd'), "
+            "the currency (currency=HKD) or types ('clause 4.2=payment').",
         ),
     ] = None,
     reject: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Withdraw a reading, a finding or a correction."),
+        typer.Option(metavar="ID", help="Withdraw a reading, finding, amendment or correction."),
     ] = None,
     by: Annotated[str, typer.Option(metavar="NAME", help="Who is correcting.")] = "user",
     jobs: Annotated[
@@ -69,16 +78,20 @@ def review(
     ] = None,
 ) -> None:
     """Read a contract's parties, dates, money and clauses, and find its contradictions."""
-    from moot.apps.contracts._intake.files import contract_paths
+    from moot.apps.contracts._intake.files import File, contract_paths
 
     given = [*(paths or ()), *([str(files("moot.apps.contracts") / "_examples")] * example)]
     if not given:
         raise BadInput("Name a contract or a folder of them, or try: moot review --example")
     found = contract_paths(given)
-    format = _format(format, output, found)
+    later = contract_paths(amendments or ())
+    format = _format(format, output, [*found, *later])
+    if later and len(found) != 1:
+        raise BadInput("An amendment is to one contract. Name that one alone.")
     if (values or reject) and len(found) != 1:
         raise BadInput("A correction is about one contract. Name that one alone.")
     options: dict[str, Any] = {
+        "amendments": [File(path, _show_page) for path in later],
         "board": board,
         "corrections": _pairs(values or []),
         "reject": reject or (),
@@ -90,8 +103,10 @@ def review(
         check_model(model)
         options |= {"model": model, "model_mode": model_mode}
         jobs = jobs or 1  # The limit on calls in flight holds within one process.
-    reports = _review_all(found, jobs, options)
-    _write(reports, format, output)
+    reports = _review_all([File(path, _show_page) for path in found], jobs, options)
+    # An amendment that has joined its contract is shown there. JSON has a report for every file.
+    shown = [one for one in reports if format is ReviewFormat.JSON or not one["part_of"]]
+    _write(shown, format, output)
     if all(report["status"] == "unreadable" for report in reports):
         raise typer.Exit(2)
 
@@ -114,21 +129,34 @@ def _format(chosen: ReviewFormat | None, output: Path | None, inputs: list[str])
 
 
 def _review_all(
-    paths: list[str], jobs: int | None, options: dict[str, Any]
+    files: list["File"], jobs: int | None, options: dict[str, Any]
 ) -> list[dict[str, Any]]:
-    from moot.apps.contracts._batch import review_all
+    from moot.apps.contracts._batch import review_each, with_amendments_joined
 
-    errors, reports = console(stderr=True), []
-    for report in review_all(paths, jobs, **options):
-        reports.append(report)
+    reviewed = []
+    for one in review_each(files, jobs, **options):
+        reviewed.append(one)
+        if len(files) > 2 and sys.stderr.isatty():
+            print(f"\x1b[KReviewed {len(reviewed)} of {len(files)}", end="\r", file=sys.stderr)
+    reports = with_amendments_joined(reviewed, **options)
+    if sys.stderr.isatty():
+        print("\x1b[K", end="", file=sys.stderr)
+    for report in (one for one in reports if not one["part_of"]):
         for problem in report["problems"]:
-            errors.print(printable(f"moot: {report['path']}: {problem}"), soft_wrap=True)
-        if errors.is_terminal and len(paths) > 2:
-            count = f"Reviewed {len(reports)} of {len(paths)}"
-            print(
-                count if len(reports) < len(paths) else " " * len(count), end="\r", file=sys.stderr
-            )
+            _warn(report["path"], problem)
     return reports
+
+
+def _show_page(path: str, count: int, total: int) -> None:
+    line = printable(f"moot: {path}: OCR, page {count} of {total}")
+    if sys.stderr.isatty():
+        print(f"\x1b[K{line}", end="\r", file=sys.stderr, flush=True)
+    else:
+        print(line, file=sys.stderr, flush=True)
+
+
+def _warn(path: str, message: str) -> None:
+    console(stderr=True).print(printable(f"moot: {path}: {message}"), soft_wrap=True)
 
 
 def _write(reports: list[dict[str, Any]], format: ReviewFormat, output: Path | None) -> None:
@@ -136,6 +164,16 @@ def _write(reports: list[dict[str, Any]], format: ReviewFormat, output: Path | N
         from moot.apps.contracts._report import sheet
 
         data = sheet.render(reports)
+    elif format is ReviewFormat.ICS:
+        from moot.apps.contracts._report import calendar
+
+        data = calendar.render(reports)
+        for report in reports:
+            if not report["deadlines"] or not all(one["date"] for one in report["deadlines"]):
+                _warn(
+                    report["path"],
+                    "No end date was found, so its deadlines are not in the calendar.",
+                )
     elif format is ReviewFormat.HTML:
         from moot.apps.contracts._report import page
 

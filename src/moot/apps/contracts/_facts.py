@@ -10,17 +10,56 @@ from moot import Fact
 
 Field = Literal["agreement_date", "effective_date", "end_date", "governing_law"]
 FIELDS: tuple[Field, ...] = get_args(Field)
+# How a key date was come by. An "as of" date implies the effective date if nothing else gives one.
+How = Literal["stated", "signed", "counted", "implied"]
+
+# The days that a `Lookup` may name, besides the contract's own defined terms.
+AGREEMENT_DATE = "agreement date"
+LAST_SIGNATURE = "last signature"
+EFFECTIVE_DATE = "effective date"
+START_OF_THE_TERM = "start of the term"
+END_DATE = "end date"
 
 
-class Contract(Fact, key=()):
+Language = Literal["en", "zh", "other"]
+
+
+class Document(Fact):
+    """A file that was read. `obstacle` names any text in it that the rules cannot understand."""
+
     sha256: str
     title: str | None
-    language: Literal["en", "zh"]
+    language: Language
+    obstacle: str = ""
     scanned_pages: tuple[int, ...] = ()
+    garbled_pages: tuple[int, ...] = ()
+    ocr_pages: tuple[int, ...] = ()
+    had_ocr: bool = False
+    unread_pictures: int = 0
+    tracked_changes: int = 0
+    hidden_text: bool = False
+
+
+class Contract(Document, key=()):
+    """The document that a board is about. `edition` is that of the rules that read it."""
+
+    edition: int = 1
+
+
+class Amendment(Document, key="sha256"):
+    """A later document that changes the contract. Its clauses rest on this entry."""
+
+    path: str
+    made: date | None = None
 
 
 class Clause(Fact):
-    """`section` is the heading above this clause's own, and `part` the attachment it is in."""
+    """`section` is the heading above this clause's own, and `part` the attachment it is in.
+
+    `continued` marks a later piece of a long clause. `amendment` is the sha256 of the amendment
+    that holds this clause or, if it is `conformed`, that made it: as a new clause, or as a new
+    version of the clause whose index is `revises`. A deleted clause's version has no text.
+    """
 
     index: int
     text: str
@@ -30,6 +69,10 @@ class Clause(Fact):
     part: str = ""
     page: int | None = None
     page_turns: tuple[int, ...] = ()
+    amendment: str = ""
+    continued: bool = False
+    conformed: bool = False
+    revises: int | None = None
 
 
 class Written(Fact):
@@ -81,6 +124,25 @@ class Correction(TermOpinion, key="field"):
     by: str
 
 
+class PartyOpinion(Fact):
+    """What a reader or a person says of who the parties are."""
+
+
+class PartyCorrection(PartyOpinion, key="party"):
+    """A person's word on a party, named by the key of the name that was read. Empty removes it."""
+
+    party: str
+    name: str
+    by: str
+
+
+class CurrencyCorrection(Fact, key=()):
+    """A person's word on what a shared sign, such as $, stands for."""
+
+    currency: str
+    by: str
+
+
 class Place(TypedDict):
     clause: int
     start: int
@@ -108,7 +170,7 @@ def place(clause: Clause, start: int, end: int) -> Place:
     return Place(clause=clause.index, start=start, quote=clause.text[start:end])
 
 
-class Party(Quoted):
+class Party(Quoted, PartyOpinion):
     name: str
     role: str | None = None
     short_names: tuple[str, ...] = ()
@@ -119,13 +181,19 @@ Flaw = Literal["malformed", "ambiguous", "garbled_words", "two_currencies"] | No
 
 
 class Quantity(Quoted):
-    """`unit` is a currency code, "%", or a unit of time."""
+    """`unit` is a currency code, a sign that several currencies share, "%", or a unit of time.
+
+    If the sum has such a sign, `shared_sign` is the currency that it most often stands for.
+    `assumed` says that nothing in the contract points to that currency or to any other.
+    """
 
     kind: Kind
     unit: str
     figure: Decimal | None = None
     words: Decimal | None = None
     flaw: Flaw = None
+    shared_sign: str = ""
+    assumed: bool = False
 
     @property
     def value(self) -> Decimal | None:
@@ -136,9 +204,14 @@ class Quantity(Quoted):
 class Candidate(Quoted, TermOpinion, merge=True):
     """A reading of a key term. Rival readings coexist."""
 
+    how: How = "stated"
+
 
 class Lookup(Quoted):
-    """A key date given by reference: it is `term`, plus so many months and days."""
+    """A key date given by reference: it is `term`, plus so many months and days.
+
+    An empty `term` says that the date hangs on an event, so that no other date may stand in.
+    """
 
     field: Field
     term: str
@@ -152,6 +225,61 @@ class Term(Quoted):
     name: str
     kind: Literal["date", "money", "percent", "duration", "term"]
     value: str
+    shared_sign: str = ""
+
+
+class Renewal(Quoted):
+    """A further term of so many months and days, if stated. `times` is None for no limit."""
+
+    automatic: bool
+    months: int = 0
+    days: int = 0
+    times: int | None = None
+
+
+class Notice(Quoted):
+    """Notice about renewal, due on `day` or so long before the term ends.
+
+    `earliest` marks the first day on which it may be given, and not the last.
+    """
+
+    months: int = 0
+    days: int = 0
+    business_days: bool = False
+    day: date | None = None
+    earliest: bool = False
+
+
+Action = Literal["replace", "delete", "add", "substitute", "edit"]
+
+
+class Change(Quoted):
+    """An amendment's instruction about `target`, a clause of the contract, if it names one.
+
+    `old` gave way to `new`, which stands in the amendment at `wording`: clause, start and end.
+    """
+
+    action: Action
+    target: str
+    old: str
+    new: str
+    wording: tuple[tuple[int, int, int], ...]
+    outcome: Literal["applied", "not applied", "no such clause"]
+
+
+class Revision(Fact, key="amendment"):
+    """What one amendment does, and the new versions of the clauses that it changes."""
+
+    amendment: str
+    changes: tuple[Change, ...] = ()
+    clauses: tuple[Clause, ...] = ()
+    written: tuple[Written, ...] = ()
+
+
+class Recited(Quoted):
+    """The date that an amendment gives for an earlier document."""
+
+    day: date
 
 
 class Period(Quoted):
@@ -166,28 +294,47 @@ class UnclearDate(Quoted):
 
 
 class Reference(Quoted):
+    """A citation of a clause. `target` is empty where Word has lost it."""
+
     target: str
 
 
 class Mention(Quoted, merge=True):
-    """A company name that is nearly a party's."""
+    """A name that is nearly a party's, or another name that `signs` in its place."""
 
     party: str
+    signs: bool = False
 
 
 class Note(Quoted):
-    """Blanks or redactions in a clause, of which the first is quoted."""
+    """Blanks or redactions in a clause, of which the first is quoted and `spans` has them all."""
 
     kind: Literal["blank", "redaction"]
     count: int
+    spans: tuple[tuple[int, int], ...] = ()
+
+
+class Reading(Quoted):
+    """A value for a key term, with the entry that it was read from and that entry's author."""
+
+    value: str
+    how: How
+    id: str
+    by: str
 
 
 class KeyTerm(Quoted, key="field"):
-    """The candidate that is reported. A person's may have no quotation."""
+    """The value that is reported. A person's may have no quotation.
+
+    `readings` holds the best reading of each value that is in force, the chosen one first.
+    `history` holds what the contract and then each amendment made it.
+    """
 
     field: Field
     value: str
     corrected_by: str | None = None
+    readings: tuple[Reading, ...] = ()
+    history: tuple[Reading, ...] = ()
 
 
 class Doubt(Quoted, merge=True):

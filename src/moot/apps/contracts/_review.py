@@ -1,23 +1,57 @@
-"""One board for each contract: post its clauses, run the team, report."""
+"""One board for each contract: post its clauses and its amendments', run the team, report."""
 
-from collections.abc import Mapping, Sequence
-from hashlib import sha256
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any, Literal
 
-from moot import Board, Source, Turn
-from moot._text.content import Unreadable, is_chinese
-from moot._text.documents import read_content
+from moot import Board, Source
+from moot._text.content import Unreadable
 from moot.apps.contracts._corrections import correct
-from moot.apps.contracts._facts import Contract
-from moot.apps.contracts._intake.clauses import find_title, split_clauses
-from moot.apps.contracts._intake.files import load
+from moot.apps.contracts._intake.files import File
+from moot.apps.contracts._intake.posting import post_amendment, post_contract
+from moot.apps.contracts._rejections import reject_again
 from moot.apps.contracts._report.build import Report, reviewed, unreadable
 from moot.apps.contracts._sources import team
 
 
 async def review(
     path: str | PathLike[str],
+    *,
+    amendments: Sequence[str | PathLike[str]] = (),
+    board: str = "memory://",
+    sources: Sequence[Source] = (),
+    model: Any = None,
+    model_mode: Literal["tool", "native", "prompted"] | None = None,
+    corrections: Mapping[str, str] | None = None,
+    reject: Sequence[str] = (),
+    by: str = "user",
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Report:
+    """Review one contract, and give the report that `moot review --format json` prints for it.
+
+    Its board is named after the file's content, so a stored review is resumed and not repeated.
+    `amendments` join it there, and the report is of the contract as they leave it. `sources` join
+    the team, and so do two rivals backed by `model`, which is whatever `moot.llm.model_source`
+    takes. `progress` is called before each page that needs OCR, with the file's path, the page's
+    count and the number of such pages. A file that cannot be read gives a report that says why.
+    """
+    contract, *later = (File(fspath(one), progress) for one in (path, *amendments))
+    return await review_files(
+        contract,
+        later,
+        board=board,
+        sources=sources,
+        model=model,
+        model_mode=model_mode,
+        corrections=corrections,
+        reject=reject,
+        by=by,
+    )
+
+
+async def review_files(
+    contract: File,
+    amendments: Sequence[File] = (),
     *,
     board: str = "memory://",
     sources: Sequence[Source] = (),
@@ -26,47 +60,31 @@ async def review(
     corrections: Mapping[str, str] | None = None,
     reject: Sequence[str] = (),
     by: str = "user",
+    restore: bool = True,
 ) -> Report:
-    """Review one contract, and give the report that `moot review --format json` prints for it.
-
-    Its board is named after the file's content, so a stored review is resumed and not repeated.
-    `sources` join the team, and so do two rivals backed by `model`, which is whatever
-    `moot.llm.model_source` takes. A file that cannot be read gives a report that says why.
-    """
+    """As `review`. Without `restore`, an amendment that a person has rejected stays out."""
     if model is not None:
         from moot.apps.contracts._sources.models import model_rivals
 
         sources = [*sources, *model_rivals(model, model_mode)]
-    given, digest = fspath(path), None
+    digest = None
     try:
-        data = load(given)
-        digest = sha256(data).hexdigest()
+        digest = contract.sha256
         name = f"contract-{digest[:16]}"
         async with Board(board, name=name) as opened:
-            if not opened.view().count(Contract):
-                await _post(opened, data, given, digest)
+            await post_contract(opened, contract)
+            left_out = []
+            for file in amendments:
+                try:
+                    await post_amendment(opened, file, restore)
+                except Unreadable as error:
+                    left_out.append(f"The amendment {file.path} was not applied. {error}")
             result = await opened.run(*team(), *sources)
+            if await reject_again(opened):
+                result = await opened.run(*team(), *sources)
             if corrections or reject:
                 await correct(opened, corrections or {}, reject, by)
                 result = await opened.run(*team(), *sources)
-            return reviewed(opened.view(), result, given, name)
+            return reviewed(opened.view(), result, contract.path, name, left_out)
     except Unreadable as error:
-        return unreadable(given, digest, str(error))
-
-
-async def _post(board: Board, data: bytes, path: str, digest: str) -> None:
-    content = read_content(data, path)
-    clauses, originals = split_clauses(content)
-    contract = Contract(
-        sha256=digest,
-        title=find_title(clauses),
-        language="zh" if is_chinese("".join(content.paragraphs[:200])) else "en",
-        scanned_pages=content.scanned_pages,
-    )
-
-    def post_once(turn: Turn) -> None:
-        if not turn.get(Contract):  # Another process may have opened the same file.
-            for fact in (*clauses, *originals, contract):
-                turn.post(fact, because=())
-
-    await board.transact(post_once)
+        return unreadable(contract.path, digest, str(error))

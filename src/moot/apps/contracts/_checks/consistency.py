@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 
 from moot._text.numbering import marker, number_path
+from moot.apps.contracts._extract.currencies import same_currency
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._facts import (
+    AGREEMENT_DATE,
     Candidate,
     Clause,
     Doubt,
@@ -16,27 +19,32 @@ from moot.apps.contracts._facts import (
     Period,
     Quantity,
     Quoted,
+    Reading,
+    Recited,
     Reference,
     Term,
     UnclearDate,
 )
 
 CHECKS = {
-    "readable": "Every page has text",
+    "readable": "All of the text was read",
     "completed": "Every reviewer finished",
     "words_vs_figures": "Words agree with figures",
     "malformed_figure": "Figures are well formed",
     "ambiguous_value": "Dates and figures have one reading",
     "instalments_total": "Instalments add up to the total",
     "instalments_percent": "Instalments add up to 100%",
+    "share_vs_sum": "Shares agree with their sums",
     "date_order": "Dates exist and are in order",
     "conflicting_term": "Each term has one value",
     "party_name": "Parties keep their names",
     "missing_reference": "Cited clauses exist",
+    "amendment_match": "Amendments are of this contract",
 }
 _EDGE = re.compile(
     r"(?P<of>.*?)(?:(?P<start>start|commencement)|end|expiration|expiry|termination) date"
 )
+_SLACK = 28  # days
 Doubted = tuple[Doubt, Sequence[Quoted]]
 
 
@@ -91,7 +99,6 @@ def check_order(
     periods: Sequence[Period],
     terms: Sequence[Term],
     answers: Sequence[KeyTerm],
-    rivals: Sequence[Candidate],
 ) -> Iterator[Doubted]:
     reversed_periods = [period for period in periods if period.last < period.first]
     for period in reversed_periods:
@@ -101,10 +108,10 @@ def check_order(
     known = {answer.field: answer for answer in answers if answer.value}
     start = known.get("effective_date") or known.get("agreement_date")
     end = known.get("end_date")
-    ends: list[KeyTerm | Candidate] = [end] if end else []
-    if not (end and end.corrected_by):
-        ends += [one for one in rivals if one.field == "end_date" and one.confidence >= 0.8]
-    pairs: list[tuple[KeyTerm | Term, KeyTerm | Candidate | Term]] = list(_named_periods(terms))
+    ends: list[KeyTerm | Reading] = [end] if end else []
+    if end and not end.corrected_by:
+        ends += [one for one in end.readings if one.confidence >= 0.8]
+    pairs: list[tuple[KeyTerm | Term, KeyTerm | Reading | Term]] = list(_named_periods(terms))
     pairs += [(start, one) for one in ends if start]
     for first, last in pairs:
         if last.value < first.value and last.value not in said:
@@ -128,28 +135,68 @@ def _named_periods(terms: Sequence[Term]) -> Iterator[tuple[Term, Term]]:
                 yield starts[name["of"]], term
 
 
-def _name(day: KeyTerm | Candidate | Term) -> str:
+def check_length(answers: Sequence[KeyTerm], clauses: Mapping[int, Clause]) -> Iterator[Doubted]:
+    """The length of the term must lead to its stated end, or to the end of that month."""
+    readings = [one for answer in answers if answer.field == "end_date" for one in answer.readings]
+    sure = [one for one in readings if one.confidence >= 0.7]
+    counted = [one for one in sure if one.how == "counted"]
+    stated = [one for one in sure if one.how == "stated"]
+    gaps = [
+        (abs(date.fromisoformat(end.value) - date.fromisoformat(length.value)).days, end, length)
+        for end in stated
+        for length in counted
+        if clauses[end.clause].part == clauses[length.clause].part
+    ]
+    if gaps and (nearest := min(gaps, key=lambda gap: gap[0]))[0] >= _SLACK:
+        _, end, length = nearest
+        message = f"The term ends on {end.value} here, but its length makes that {length.value}."
+        yield doubt("conflicting_term", message, end, length)
+
+
+def _name(day: KeyTerm | Reading | Term) -> str:
+    if isinstance(day, Reading):
+        return "end date"
     return day.name if isinstance(day, Term) else day.field.replace("_", " ")
 
 
 def check_terms(
-    terms: Iterable[Term], candidates: Iterable[Candidate], clauses: Sequence[Clause]
+    terms: Iterable[Term], candidates: Iterable[Candidate], clauses: Mapping[int, Clause]
 ) -> Iterator[Doubted]:
-    """An attachment may define a term afresh, so each part is checked by itself."""
-    uses: dict[tuple[str, str, str], dict[str, Term | Candidate]] = defaultdict(dict)
+    """An attachment or an amendment may define a term afresh, so each is checked by itself."""
+    uses: dict[tuple[str, ...], list[Term | Candidate]] = defaultdict(list)
+
+    def scope(fact: Quoted) -> tuple[str, str]:
+        clause = clauses[fact.clause]
+        return clause.part, "" if clause.conformed else clause.amendment
+
     for term in terms:
-        if term.kind != "term":
-            uses[term.name, term.kind, clauses[term.clause].part].setdefault(
-                _meant(term.value), term
-            )
+        # Each party may sign on a day of its own.
+        if term.kind != "term" and term.name != AGREEMENT_DATE:
+            uses[term.name, term.kind, *scope(term)].append(term)
     for law in candidates:
         if law.field == "governing_law" and law.confidence >= 0.8:
-            uses["governing law", "", clauses[law.clause].part].setdefault(_meant(law.value), law)
-    for (name, _, _), by_value in uses.items():
-        first, *others = sorted(by_value.values(), key=lambda use: (use.clause, use.start))
-        for other in others:
-            message = f"“{name}” is {other.value} here, and {first.value} earlier."
-            yield doubt("conflicting_term", message, other, first)
+            uses["governing law", "", *scope(law)].append(law)
+    order = {index: at for at, index in enumerate(clauses)}
+    for (name, *_), found in uses.items():
+        found.sort(key=lambda use: (order[use.clause], use.start))
+        first, meanings = found[0], [_meant(found[0].value)]
+        for other in found[1:]:
+            meant = _meant(other.value)
+            if not any(_agree(meant, known) for known in meanings):
+                # One sentence that names two laws has chosen both.
+                if other.place != first.place:
+                    message = f"“{name}” is {other.value} here, and {first.value} earlier."
+                    yield doubt("conflicting_term", message, other, first)
+                meanings.append(meant)
+
+
+def _agree(one: str, other: str) -> bool:
+    """A bare $ whose currency is open agrees with the same sum in any dollar."""
+    sums = [re.fullmatch(r"([A-Z]{3}|[$¥]|Rs)? ?([\d,.]+)(元)?", value) for value in (one, other)]
+    first, second = sums
+    if not first or not second:
+        return one == other
+    return first[2] == second[2] and same_currency(first[1] or first[3], second[1] or second[3])
 
 
 def _meant(value: str) -> str:
@@ -166,19 +213,39 @@ def check_names(mentions: Iterable[Mention]) -> Iterator[Doubted]:
     for mention in mentions:
         spellings[mention.quote.casefold().rstrip(".")].append(mention)
     for same in spellings.values():
-        yield doubt("party_name", f"The party was introduced as “{same[0].party}”.", *same)
+        party = same[0].party
+        message = (
+            f"This name signs in the place of “{party}”."
+            if same[0].signs
+            else f"The party was introduced as “{party}”."
+        )
+        yield doubt("party_name", message, *same)
 
 
 def check_references(
-    references: Iterable[Reference], clauses: Sequence[Clause]
+    references: Iterable[Reference], in_force: Sequence[Clause], clauses: Mapping[int, Clause]
 ) -> Iterator[Doubted]:
-    numbers = clause_numbers(clauses)
+    """The contract may cite what is in force. An amendment may cite what once was, or itself."""
+    numbers, ever = clause_numbers(in_force), clause_numbers(clauses.values())
     missing: dict[tuple[int, ...], list[Reference]] = defaultdict(list)
     for reference in references:
-        if (path := number_path(reference.target)) not in numbers:
+        clause, path = clauses[reference.clause], number_path(reference.target)
+        if not reference.target:
+            message = "Word printed this where it could not find the clause that was cited."
+            yield doubt("missing_reference", message, reference)
+        elif path not in (ever if clause.amendment and not clause.conformed else numbers):
             missing[path].append(reference)
     for same in missing.values():
         yield doubt("missing_reference", f"No clause is numbered {same[0].target}.", *same)
+
+
+def check_recitals(recited: Sequence[Recited], known: Collection[str]) -> Iterator[Doubted]:
+    """One of the documents that an amendment recites must have one of the `known` dates."""
+    if recited and known and not any(str(one.day) in known for one in recited):
+        message = (
+            f"This amends a document of {recited[0].day}, and the contract is of {min(known)}."
+        )
+        yield doubt("amendment_match", message, recited[0])
 
 
 def clause_numbers(clauses: Iterable[Clause]) -> set[tuple[int, ...]]:

@@ -8,6 +8,13 @@ from itertools import accumulate, pairwise
 
 from moot._text.numbers import chinese_number, english_number
 from moot.apps.contracts._checks.consistency import Doubted, doubt
+from moot.apps.contracts._checks.shares import (
+    check_shares_against_sums,
+    check_siblings,
+    sibling_schedules,
+    stated_totals,
+)
+from moot.apps.contracts._extract.currencies import same_currency
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._extract.sentences import lowered
 from moot.apps.contracts._facts import Clause, Doubt, Quantity, Term, place
@@ -80,18 +87,31 @@ _LARGEST_GAP = 450  # characters between two instalments of one schedule
 
 
 def check_instalments(
-    clauses: Sequence[Clause], quantities: Iterable[Quantity], terms: Sequence[Term]
+    order: Sequence[Clause], quantities: Iterable[Quantity], terms: Sequence[Term]
 ) -> Iterator[Doubted]:
+    clauses = {clause.index: clause for clause in order}
+    above = {
+        clause.index: before for before, clause in zip([*order[:1], *order], order, strict=False)
+    }
     by_clause: dict[int, list[Quantity]] = defaultdict(list)
     for amount in sorted(quantities, key=lambda amount: (amount.clause, amount.start)):
         if amount.kind in ("money", "percent") and amount.value:
             by_clause[amount.clause].append(amount)
-    for index, amounts in by_clause.items():
-        text = lowered(clauses[index].text)
-        if not _PAID.search(text) or (len(amounts) < 2 and "lments of" not in text):
+    texts = {index: lowered(clauses[index].text) for index in by_clause}
+    payments = {
+        index: [amount for amount in amounts if not _is_aside(texts[index], amount)]
+        for index, amounts in by_clause.items()
+    }
+    yield from check_shares_against_sums(clauses, payments)
+    spread: set[Quantity] = set()
+    for parts in sibling_schedules(order, payments):
+        spread.update(parts if parts[0].kind == "percent" else ())
+        yield from check_siblings(parts, stated_totals(clauses, payments))
+    for index, amounts in payments.items():
+        text = texts[index]
+        if not _PAID.search(text) or (len(by_clause[index]) < 2 and "lments of" not in text):
             continue
-        amounts = [amount for amount in amounts if not _is_aside(text, amount)]
-        shares = [amount for amount in amounts if amount.kind == "percent"]
+        shares = [one for one in amounts if one.kind == "percent" and one not in spread]
         yield from _check_shares(clauses[index], shares, announced=bool(_LEAD_IN.search(text)))
         money = [amount for amount in amounts if amount.kind == "money"]
         reached = 0
@@ -102,12 +122,14 @@ def check_instalments(
             total = _total(text, rest, lead.end()) or foot
             if not reached and not total:
                 total = _total_elsewhere(text, index, terms, by_clause) or _total_above(
-                    text[: lead.end()], clauses[index - 1], by_clause.get(index - 1, [])
+                    text[: lead.end()], above[index], by_clause.get(above[index].index, [])
                 )
             if total and lead.end() > reached:
                 precedes = total.clause == index and total is not foot
                 after = max(lead.start(), total.end if precedes else 0)
-                parts = _run([m for m in money if m.start >= after and m.unit == total.unit])
+                parts = _run(
+                    [m for m in money if m.start >= after and same_currency(m.unit, total.unit)]
+                )
                 yield from _check_sum(text, total, parts)
                 reached = parts[-1].end if parts else reached
 

@@ -5,13 +5,17 @@ search the whole contract, because it runs only where a check has failed.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 from moot._text.numbering import number_path
 from moot._text.numbers import NUMBER_WORDS
+from moot.apps.contracts._amend.instructions import AMENDS
 from moot.apps.contracts._checks.consistency import clause_numbers
+from moot.apps.contracts._extract.figures import figure_readings
+from moot.apps.contracts._extract.names import name_key
 from moot.apps.contracts._extract.quantities import find_quantities
 from moot.apps.contracts._extract.sentences import sentence_at
 from moot.apps.contracts._facts import (
@@ -33,13 +37,18 @@ _STATUTE = re.compile(
 _OF_A_STATUTE = re.compile(
     rf"[^a-z.]{{0,20}} of the (?:[A-Z]\w+ ){{0,4}}{_STATUTE.pattern}|(?:\(\w+\))* (?:UK |EU )?GDPR"
 )
-_AMENDS = re.compile(r"(?i)amendment|addendum|supplement|modification|extension|补充协议|变更协议")
 _OWN_COMPANY = re.compile(
-    r"(?i)subsidiar|affiliate|formerly|f/?k/?a|parent|predecessor|successor|子公司|关联|原名|更名"
+    r"(?i)subsidiar|affiliate|formerly|f/?k/?a|parent|predecessor|successor|sister|holding company"
+    r"|general partner|managing member|(?:wholly|majority).owned|group compan|guarantor"
+    r"|[子母分]公司|关联|原名|更名|控股股东|集团成员"
 )
-_INTRODUCED = re.compile(
-    r""",? (?:an? [\w ]{3,40}(?:company|corporation|partnership)|\((?:the )?["“])"""
+_DESCRIBED = re.compile(r",? an? [\w ]{3,40}(?:company|corporation|partnership)")
+_GIVEN_A_NAME = re.compile(r"""[^()\n.;]{0,70}[(（][^()"“]{0,30}["“]([^"”]{1,40})["”]""")
+_SERIAL = re.compile(r"\b(?:[IVX]{1,5}|\d+)\b")
+_AMENDING = re.compile(
+    r"(?i)\bthis [\w ]{0,30}? (?:hereby )?(?:amends|modifies|varies|supplements)\b(?! and restates)"
 )
+_OF_THE = re.compile(r"(?: ?\(\w+\))* (?:of|in|to) the (Agreement|Contract)\b")
 _LABEL = re.compile(
     r"\b(?:Phase|Tier|Stage|Year|Part|Level|Option|Schedule|Exhibit|Article|Section) $"
 )
@@ -57,10 +66,16 @@ class Misreading(NamedTuple):
 
 
 class Rereader:
-    def __init__(self, clauses: Sequence[Clause], title: str | None) -> None:
-        self._clauses = clauses
-        self._amends = bool(title and _AMENDS.search(title))
-        self._numbers: set[tuple[int, ...]] | None = None
+    def __init__(self, clauses: Mapping[int, Clause], title: str | None) -> None:
+        self._clauses, self._title = clauses, title or ""
+
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join(clause.text for clause in self._clauses.values())
+
+    @cached_property
+    def _numbers(self) -> set[tuple[int, ...]]:
+        return clause_numbers(self._clauses.values())
 
     def misreading(self, fact: Quoted, check: str) -> Misreading | None:
         """Say why `fact` was read wrongly, or give None if it was read right."""
@@ -69,9 +84,9 @@ class Rereader:
         match fact:
             case Quantity() if check == "words_vs_figures":
                 return _quantity(fact, clause)
-            case Reference():
+            case Reference() if fact.target:
                 return self._reference(fact, clause)
-            case Mention():
+            case Mention() if not fact.signs:
                 return self._mention(fact, clause)
             case Period() if re.search(
                 r"(?i)chang|amend|advanc|moved|accelerat|提前|变更", sentence
@@ -84,8 +99,6 @@ class Rereader:
         return None
 
     def _reference(self, fact: Reference, clause: Clause) -> Misreading | None:
-        if self._numbers is None:
-            self._numbers = clause_numbers(self._clauses)
         path = number_path(fact.target)
         after = clause.text[fact.end : fact.end + 60]
         ours = re.match(r"(?i)(?: ?\(\w+\))* (?:hereof|herein|above|below|of this)", after)
@@ -96,12 +109,18 @@ class Rereader:
             return Misreading("It cites a statute.")
         if re.search(r"(?i)(?:located|property|land|acres) (?:at|in) $", nearby):
             return Misreading("It names a section of land.")
-        if self._amends and not ours:
-            return Misreading("It cites the agreement that this one amends.")
+        if not ours and not clause.amendment and self._is_of_another(fact, after):
+            return Misreading("It cites the agreement that this one amends, or another document.")
+        tops = {number[0] for number in self._numbers}
+        if not ours and len(tops) > 5 and len(tops) < max(tops) * 0.8 and path[0] < max(tops):
+            return Misreading("Many of this contract's clause numbers are not in its text.")
         if len(self._numbers) < 3:
             return Misreading("The numbers of this contract's clauses were not read.")
         if re.search(
-            r"(?:Exhibit|Schedule|Appendix|Annex|Attachment|Agreement) ?\w{0,3},? $", nearby
+            r"(?:Exhibit|Schedule|Appendix|Annex|Attachment|Agreement|Contract|Lease|Conditions"
+            r"|General"
+            r"|Stat\.) ?\w{0,3},? $",
+            nearby,
         ):
             return Misreading("It cites another document.")
         if (
@@ -110,11 +129,17 @@ class Rereader:
             and sum(len(n) == len(path) for n in self._numbers) < 3
         ):
             return Misreading("The parts of that clause are not numbered in full.")
+        if (
+            path[2:]
+            and path[:-1] in self._numbers
+            and re.search(rf"\s\.{path[-1]} [a-zA-Z]", self._text)
+        ):
+            return Misreading("The clause exists, numbered with its last figure alone.")
         inline = re.compile(
             rf"""(?:^|[\n.:;)”"] ?|[A-Z]{{3}} ){re.escape(fact.target)}(?:\.? ?[A-Z(“"\[]"""
             r"""|\. [a-z]|(?<=\.\d) [a-z]|\.?\n)(?<![\d.]\d\.\d)"""
         )
-        for other in self._clauses:
+        for other in self._clauses.values() if path not in self._numbers else ():
             if fact.target in other.text and any(
                 not other.text[: m.start()][-1:].isdigit() or m[0][0] != "."
                 for m in inline.finditer(other.text)
@@ -122,14 +147,41 @@ class Rereader:
                 return Misreading("The clause exists, with its number inside a paragraph.")
         return None
 
+    def _is_of_another(self, fact: Reference, after: str) -> bool:
+        if AMENDS.search(self._title) or _AMENDING.search(self._text, 0, 2_000):
+            return True
+        # "The Contract" is another document if this one defines it, and never calls itself so.
+        if (paper := _OF_THE.match(after)) and f"this {paper[1].lower()}" not in self._text.lower():
+            return bool(re.search(rf"""["“]{paper[1]}["”]""", self._text))
+        cited = rf"\b{re.escape(fact.target)}(?:\(\w+\))* of the (?!Agreement|Contract)[A-Z]"
+        return bool(re.search(cited, self._text))
+
     def _mention(self, fact: Mention, clause: Clause) -> Misreading | None:
-        before = clause.text[max(fact.start - 60, 0) : fact.start].rpartition("\n")[2]
-        after = clause.text[fact.end : fact.end + 60].partition("\n")[0]
-        around = f"{before} {after}"
-        if _OWN_COMPANY.search(around):
-            return Misreading("It names a related company.")
-        if fact.party.casefold() in around.casefold() and _INTRODUCED.match(clause.text, fact.end):
-            return Misreading("It names another company, introduced beside the party.")
+        """What the contract says of a name in one place holds wherever it is used."""
+        if _SERIAL.findall(fact.quote) != _SERIAL.findall(fact.party):
+            return Misreading("It names another company of the same series.")
+        text, name = self._text, fact.quote.rstrip(".")
+        for use in re.finditer(rf"(?i){re.escape(name)}(?![a-z])\.?", text):
+            before = text[max(use.start() - 80, 0) : use.start()].rpartition("\n")[2]
+            after = text[use.end() : use.end() + 100].partition("\n")[0]
+            if name_key(text[use.start() : use.start() + len(fact.party) + 2]).startswith(
+                name_key(fact.party)
+            ):
+                continue
+            # "Acme LLC and its affiliates" does not call Acme LLC an affiliate.
+            around = (
+                f"{before[-60:]} {'' if after.startswith((' and', ' or', '及')) else after[:70]}"
+            )
+            if _OWN_COMPANY.search(around):
+                return Misreading("It names a related company.")
+            beside = fact.party.casefold() in f"{before} {after}".casefold()
+            called = _GIVEN_A_NAME.match(after)
+            renamed = called and not re.search(
+                rf"""(?i){re.escape(fact.party)}[^()]{{0,200}}\([^()]{{0,30}}["“]{re.escape(called[1])}""",
+                text,
+            )
+            if (beside and _DESCRIBED.match(after)) or renamed:
+                return Misreading("It names another company, which is introduced as such.")
         return None
 
 
@@ -145,6 +197,20 @@ def _quantity(fact: Quantity, clause: Clause) -> Misreading | None:
     if fact.unit == "%" and figure * 100 == words and "%" not in fact.quote:
         instead = fact.model_copy(update={"figure": words})
         return Misreading("The figure gives the percentage as a fraction.", instead)
+    flattened = re.search(r"[(\[](\d+)(\d)/(\d)", fact.quote)  # 2½ that lost its space
+    share = fact.unit == "%" and abs(words * 100 - figure) < 1 and "cent" not in fact.quote.lower()
+    if 0 < words < 1 and (share or (figure > 100 and round(1 / words, 6) == figure)):
+        return Misreading(
+            "The words are a fraction or an ordinal.", fact.model_copy(update={"words": None})
+        )
+    if (
+        flattened
+        and (whole := figure_readings("{} {}/{}".format(*flattened.groups())))
+        and round(whole[0], 6) == round(words, 6)
+    ):
+        return Misreading(
+            "The figure is a mixed fraction.", fact.model_copy(update={"figure": words})
+        )
     if figure % 1 and words != round(words, 6) and abs(words - figure) < Decimal("0.05"):
         return Misreading(
             "The figure is the fraction, rounded.", fact.model_copy(update={"figure": words})

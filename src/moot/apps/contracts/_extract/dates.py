@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -18,6 +18,7 @@ _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
+MAY = r"may(?![,.]? (?:the )?\d|-\d)"  # the verb, and not the month
 ORDINALS = {
     word: number
     for number, word in enumerate(
@@ -32,7 +33,7 @@ ORDINALS = {
 ORDINALS |= {f"twenty-{word}": 20 + number for word, number in ORDINALS.items() if number < 10}
 ORDINALS |= {"thirtieth": 30, "thirty-first": 31}
 _SPELLED = "|".join(word.replace("-", "[ -]") for word in ORDINALS)
-_DAY = rf"(?<![^\W_])(?:\d\d?(?: ?(?:st|nd|rd|th))?|{_SPELLED})(?: \(\d\d?\w\w\))?"
+_DAY = rf"(?<![^\W_])(?:\d\d?(?: ?/?(?:s ?t|n ?d|r ?d|t ?h)/?)?|{_SPELLED})(?: \(\d\d?\w\w\))?"
 _YEAR = r"(?:19|2[01])\d\d(?!\d)"
 _HAN = "[〇○零一二三四五六七八九十\\d]"
 # Every date has a year, so the text is searched for years, and each is then looked around.
@@ -44,7 +45,7 @@ _ENDING_IN_A_YEAR = [
     for pattern in (
         rf"(?<![a-z])(?P<month>{_MONTH})[._ ]{{0,3}}(?:the )?"
         rf"(?P<day>{_DAY})[_,. ]{{1,4}}(?P<year>{_YEAR})",
-        rf"(?P<day>{_DAY})[_ -]{{0,3}}(?:day )?(?:of )?_*(?P<month>{_MONTH})[_,. -]{{0,4}}"
+        rf"(?P<day>{_DAY})[_ -]{{0,3}}(?:day,? )?(?:of )?_*(?P<month>{_MONTH})[_,. -]{{0,4}}"
         rf"(?:in the year |of )?(?P<year>{_YEAR}|(?<=-)\d\d)",
         rf"(?P<day>{_DAY}) (?P<month>{_MONTH}) day of (?P<year>{_YEAR})",
         r"(?<![\d/.-])(?P<a>\d\d?)(?P<mark>[/.-])(?P<b>\d\d?)(?P=mark)"
@@ -84,14 +85,25 @@ class Dated(NamedTuple):
 
 
 def numeric_order(clauses: Iterable[Clause]) -> Order:
-    """Learn the contract's order from dates such as 28/9/2004, if they all agree."""
+    """Learn the contract's order from dates such as 28/9/2004, if they all agree.
+
+    Without any, a date that is also spelled out somewhere shows it.
+    """
     orders: set[Order] = set()
-    for clause in clauses:
-        for first, _, second in _NUMERIC.findall(clause.text):
+    texts = [clause.text for clause in clauses]
+    for text in texts:
+        for first, _, second in _NUMERIC.findall(text):
             if int(first) <= 12 < int(second) <= 31:
                 orders.add("month first")
             elif int(second) <= 12 < int(first) <= 31:
                 orders.add("day first")
+    if not orders:
+        found = [(text[one.start : one.end], one) for text in texts for one in find_dates(text)]
+        spelled = {one.value for written, one in found if not _NUMERIC.fullmatch(written)}
+        for written, one in found:
+            if len(one.readings) == 2 and len(both := spelled.intersection(one.readings)) == 1:
+                month_first = find_dates(written, "month first")[0].value in both
+                orders.add("month first" if month_first else "day first")
     return orders.pop() if len(orders) == 1 else None
 
 
@@ -114,6 +126,15 @@ def find_dates(text: str, order: Order = None) -> list[Dated]:
     return found
 
 
+def dates_in(clauses: Sequence[Clause]) -> dict[int, list[Dated]]:
+    """Give each clause's dates, read in the order that the whole document shows."""
+    found = {clause.index: find_dates(clause.text) for clause in clauses}
+    ambiguous = any(dated.readings[1:] for dates in found.values() for dated in dates)
+    if ambiguous and (order := numeric_order(clauses)):
+        found = {clause.index: find_dates(clause.text, order) for clause in clauses}
+    return found
+
+
 def date_facts(clause: Clause, dates: list[Dated]) -> Iterator[Period | UnclearDate]:
     for dated in dates:
         if not dated.value:
@@ -131,6 +152,7 @@ def runs_until(text: str, first: Dated, last: Dated) -> bool:
 
 
 def shifted(start: date, months: int, days: int) -> date:
+    """Add months and then days. A shorter month gives its last day."""
     year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
     day = min(start.day, calendar.monthrange(year, month + 1)[1])
     return date(year, month + 1, day) + timedelta(days)

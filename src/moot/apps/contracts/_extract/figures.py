@@ -44,5 +44,8 @@ def shown(value: Decimal, unit: str = "") -> str:
             if value % 1 and value == round(value, 2)
             else f"{unit} {Decimal(plain(value)):,f}"
         )
+    if unit in ("$", "¥", "元", "Rs"):  # The contract does not say which currency this is.
+        number = shown(value, "X").removeprefix("X ")
+        return f"{number}元" if unit == "元" else f"{unit}{number}"
     number = f"{Decimal(plain(Decimal(f'{value:.6f}'))):,f}"
     return number + unit if unit in ("", "%") else f"{number} {unit}{'s' * (value != 1)}"

@@ -23,13 +23,15 @@ _TOKEN = re.compile(
     r"|(?:(?<=\b(?i:mfg))|(?<=\b(?i:bros|intl|natl|assn|univ)))\.(?= [A-Z]))?"
 )
 _LINK = re.compile(
-    r" (?:(?:of the|OF THE|of|for|de|du|la|van|der|&|\+|OF) |\([A-Z][\w. ]{1,20}\) "
+    r" (?:(?i:(?<=trust )and(?= savings| banking)|(?<=bank )and(?= trust)"
+    r"|(?<=industrial )and(?= commercial)) |(?:of the|OF THE|of|for|de|du|la|van|der|&|\+|OF) "
+    r"|\([A-Z][\w. ]{1,20}\) "
     r"(?=[A-Z])|\d{1,4} (?=[A-Z]))?"
 )
 _AND = re.compile(r" (?:and|AND) |, (?=(?:\w+, ){0,2}\w+,? & )")
 _ADDRESS = re.compile(r", (?:[A-Z]{2},? [A-Z]?\d|Co\. (?!L[Tt]|Inc)[A-Z])")
 _LOWER_CASE_NAME = re.compile(r"[a-z\d]{2,20}(?=,? (?:Inc|LLC|Ltd|Corp))")
-_BEFORE_A_FORM = re.compile(r" \([A-Z][\w. ]{1,20}\),? |,? (?:& )?|,")
+_BEFORE_A_FORM = re.compile(r", [A-Z]\w+, (?=N\.?A\b)| \([A-Z][\w. ]{1,20}\),? |,? (?:& )?|,")
 _OF = re.compile(r" (?:of|OF) \D")
 _STOPS = frozenset(
     str.split("attest and dated whereas by between among a an with having this hereinafter whereby")

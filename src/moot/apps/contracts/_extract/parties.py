@@ -19,15 +19,16 @@ from moot.apps.contracts._extract.sentences import opening
 from moot.apps.contracts._facts import Clause, Party, place
 
 _SHORT_NAME_SOON = re.compile(
-    r""",? (?:with|having|whose|located|of|an?) [^()\n]{0,200}\((?:the )?["“]"""
+    r""",? (?:with|having|whose|located|of|an?) [^()\n]{0,200}\([a-z ]{0,35}["“]"""
 )
 _ADDRESS_AND_SHORT_NAME = re.compile(r""",? (?i:of) \d[^()\n]{10,120}\((?:the )?["“A-Z]""")
 _APPOSITION = re.compile(r", (?:an?\s|hereinafter)")
 _STOPPED = re.compile(r"[.:]\n")
 _ROLE = "|".join(sorted(ROLES))
 _LABELLED = re.compile(
-    rf"(?im)(?:^|(?<=\. ))(?:the )?(party [a-f12]|{_ROLE})"
-    rf"(?: ?\(([\w ]{{3,30}})\)| ?[{HAN}]{{2,4}})?(?: ?[:：]| \|)\s*"
+    r"(?im)(?:^|(?<=\. ))(?:the )?(party [a-f12]|(?:disclosing|receiving|first|second) party"
+    rf"|{_ROLE})"
+    rf"(?: ?\([\"“]?([\w -]{{3,30}})[\"”]?\)| ?[{HAN}]{{2,4}})?(?: ?[:：]| \|)\s*"
 )
 _SIGNER = re.compile(r"(?m)^(?=[A-Z])")
 
@@ -37,7 +38,7 @@ def find_parties(clauses: Sequence[Clause]) -> list[Party]:
     partial: list[Party] = []
     listed = from_preamble(start)
     # "Between" deep in the numbered clauses is the last thing to trust.
-    in_the_body = bool(listed and clauses[listed[0].clause].number)
+    in_the_body = any(one.number and one.index == listed[0].clause for one in start if listed)
     for parties in (
         chinese_parties(start),
         [] if in_the_body else listed,
@@ -64,7 +65,7 @@ def _other_signers(found: list[Party], clauses: Sequence[Clause]) -> list[Party]
         for signer in distinct(list(_signing(clauses)))
         if (key := name_key(without_legal_form(signer.name)))
         and name_key(signer.name) in named
-        and not any(key in other or other in key for other in keys)
+        and not any(key.rstrip("s") in other or other in key for other in keys)
     ]
 
 

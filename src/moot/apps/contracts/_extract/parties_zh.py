@@ -1,52 +1,142 @@
-"""The parties of a Chinese contract, which are labelled 甲方, 乙方 and so on."""
+"""The parties of a Chinese contract, which are labelled 甲方, 乙方 and so on, or by their roles."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from moot._text.content import HAN
+from moot.apps.contracts._extract.names import name_at
 from moot.apps.contracts._facts import Clause, Party, place
 
-_ZH_ROLE = rf"[{HAN}\d]{{1,7}}[方人\d]"
-_ROLES = (
-    "买方 卖方 供方 需方 出租方 出租人 承租方 承租人 出卖人 买受人 委托方 委托人 受托方 受托人 "
-)
-_ROLES += (
-    "贷款人 借款人 出借人 发包方 发包人 承包方 承包人 转让方 受让方 许可方 被许可方 用人单位 劳动者"
+_STEMS = (
+    "买 卖 供 需 出租 承租 转租 出卖 买受 购买 销售 委托 受托 被委托 贷款 借款 出借 发包 承包 总包 "
+    "分包 总承包 转让 受让"
+    " 出让 许可 被许可 采购 供货 供应 购货 订货 定作 承揽 托运 承运 寄存 存货 保管 保证 担保 抵押 "
+    "抵押权 出质 质权"
+    " 债权 债务 赠与 受赠 居间 中介 监理 设计 勘察 咨询 服务 披露 接收 提供 投资 融资 特许 被特许 "
+    "加盟 代理 经销"
+    " 授权 被授权 中标 招标 建设 施工 用人 用工 派遣 聘用 受聘 开发 研究开发"
 )
 # Labels are often spaced out to one width, as in 买 方.
-_SPREAD_ROLES = "|".join(map(" ?".join, _ROLES.split()))
-_ZH_LABELLED = re.compile(
-    rf"(?:([甲乙丙丁]) ?方(?:[（(]([^）)]{{1,12}})[）)])?|({_ZH_ROLE})[（(](?:以下简称|以下称"
-    r"|下称)?“?([甲乙丙丁])方”?[）)]"
-    rf"|(?<![^\n])({_SPREAD_ROLES}))"
-    rf"(?:名称)?(?:[：:]| \|) ?(?P<name>(?:(?![甲乙丙丁]方)[{HAN}A-Za-z\d·]"
-    rf"|[（(](?!以下|下称|[盖签公])[{HAN}]{{2,6}}[）)]){{2,40}})"
+_ROLE = (
+    rf"(?:(?:{'|'.join(map(' ?'.join, _STEMS.split()))}) ?(?:方|人|商|单 ?位)"
+    r"|劳 ?动 ?者|员 ?工|雇 ?主|业 ?主|[中成][标交]供应商|旅行社|旅游者)"
 )
-_ZH_NAMED = re.compile(
-    rf"(?:^|[\n，。：由与和及])(?!本[合协])(?P<name>[{HAN}（）]{{2,30}}?(?:公司|企业|中心|大学"
-    r"|银行|研究院))[（(](?:以下简称|以下称|下称)“?([甲乙丙丁])方"
+_LETTER = r"[甲乙丙丁戊己] ?方(?:之?[一二三四五六1-9]|[（(][一二三四五六1-9][）)])?"
+_NOTE = r"(?: ?[（(][^（）()\n]{1,22}[）)])"
+_LABEL = re.compile(
+    rf"(?:(?P<letter>{_LETTER})(?: ?[/／、] ?(?P<also>{_ROLE}))?"
+    rf"|(?<![{HAN}])(?P<role>{_ROLE}[一二三1-9]?|[{HAN}]{{2,7}}(?=[（(][^）)]{{0,8}}[甲乙丙丁]方))"
+    rf"(?: ?[/／] ?(?P<second>{_LETTER}))?)"
+    rf"(?P<notes>{_NOTE}{{0,2}})"
+    rf"(?: ?(?:Party [A-D]|(?:单位|公司|企业)?(?:名称|全称)|姓名){_NOTE}?)?"
+    rf"(?: ?[：:]| ?\||(?=\n(?:单位|公司|企业)?(?:名称|姓名)))"
+    rf"(?:[ \n|]*(?:(?:单位|公司|企业)?名称|姓名){_NOTE}?(?: ?[：:]| ?\|))?"
+    r"(?:[（(][^）)]{0,6}[章称][）)])?[ |]*\n?"
 )
-_ZH_SHORT = re.compile(r"[（(](?:以下简称|以下称|下称)[：:]?“?([^”）)]{1,12})")
+_FIELD = (
+    "法定代表|负责人|委托代理|授权代表|联系|地址|住所|住址|电话|统一社会|身份证|证件|性别|日期|开户"
+    "|签[订署字约]|邮"
+)
+_NAME = re.compile(
+    rf"(?:(?![甲乙丙丁]方|{_FIELD}|{_ROLE}[：:（(])[{HAN}A-Za-z\d·&]"
+    rf"|[（(](?!以下|下称|简称|[盖签公]|身份|[甲乙丙丁]方)[{HAN}]{{2,6}}[）)]){{2,40}}"
+)
+_ORGANISATION = (
+    "公司|企业|中心|大学|学院|学校|医院|银行|[分支]行|研究[院所]|事务所|合作社|委员会|协会|政府"
+    "|集团|合伙）|[局厂店]"
+)
+ORGANISATION = re.compile(rf"(?:{_ORGANISATION})$|[A-Za-z].* ")
+_NO_NAME = re.compile(
+    r"^(?:[盖签公](?:章|字|名)|年月日|名称|全称|姓名|(?:本|贵|我|该)?(?:公司|单位|人)$|[Xx某]{2}"
+    r"|[应须负按有在向对如]|同意|保证|承诺|提供|指)"
+    r"|以下简称"
+)
+_NAMED = re.compile(
+    r"(?:^|[\n，。：、]|(?<=[）)])[与和及]|由)(?!本[合协])[与和及]?"
+    rf"(?P<name>[{HAN}（）]{{2,30}}?(?:{_ORGANISATION}))"
+    r"[（(](?:以下简称|以下称|下称|简称)为?[：:]?[“\"]?(?P<letter>[甲乙丙丁]方)"
+)
+_SHORT = re.compile(r" ?[（(](?:以下简称|以下称|下称|简称)为?[：:]?[“\"]?([^”\"）)]{1,12})")
+_SEAL = re.compile("[章签]")
+_NO_ROLE = re.compile("[章签称]|姓名")
+
+
+class Labelled(NamedTuple):
+    """`seal` says that the name stands where the party signs."""
+
+    party: Party
+    seal: bool
 
 
 def chinese_parties(clauses: Sequence[Clause]) -> Iterator[Party]:
-    seen = set()
-    for clause in (clause for clause in clauses if "方" in clause.text or "人" in clause.text):
-        for match in [*_ZH_LABELLED.finditer(clause.text), *_ZH_NAMED.finditer(clause.text)]:
-            if match.re is _ZH_NAMED:
-                letter, role, start = match[2], None, match.start("name")
-            else:
-                letter, role = match[1] or match[4], match[2] or match[3] or match[5]
-                role = role and role.replace(" ", "")
-                start = match.start()
-            label = f"{letter}方" if letter else role
-            if label in seen or clause.text.startswith(("：", ":"), match.end("name")):
-                continue
-            seen.add(label)
-            short = _ZH_SHORT.match(clause.text, match.end("name"))
-            yield Party(
-                **place(clause, start, match.end("name")),
-                name=match["name"],
-                role=None if role and re.search("[章签]", role) else role,
-                short_names=tuple(dict.fromkeys(filter(None, [label, short and short[1]]))),
-            )
+    """The first name given to each label counts."""
+    seen: set[str] = set()
+    count = 0
+    for party, seal in labelled_names(clauses):
+        labels = {party.short_names[0], party.role or party.short_names[0]}
+        lettered = re.match(_LETTER, party.short_names[0])
+        if (
+            party.short_names[0] in seen
+            or (not lettered and labels & seen)
+            or (seal and not lettered and count >= 2)
+        ):
+            continue
+        seen |= labels
+        count += 1
+        yield party
+
+
+def labelled_names(clauses: Sequence[Clause]) -> Iterator[Labelled]:
+    for clause in (clause for clause in clauses if not clause.text.isascii()):
+        text = clause.text
+        for match in sorted([*_LABEL.finditer(text), *_NAMED.finditer(text)], key=re.Match.start):
+            if match.re is _NAMED:
+                where = place(clause, *match.span("name"))
+                yield Labelled(
+                    Party(**where, name=match["name"], short_names=(match["letter"],)), False
+                )
+            elif end := _name_end(text, match.end()):
+                yield _party(clause, match, end)
+
+
+def _name_end(text: str, start: int) -> int | None:
+    chinese = _NAME.match(text, start)
+    latin = name_at(text, start) if text[start : start + 1].isascii() else None
+    if latin and (not chinese or latin >= chinese.end()):
+        return (
+            None
+            if text[start:latin].strip("X") == "" or text.startswith((":", "："), latin)
+            else latin
+        )
+    if not chinese or _NO_NAME.search(chinese[0]) or text.startswith(("：", ":"), chinese.end()):
+        return None
+    if ORGANISATION.search(chinese[0]):
+        return chinese.end()
+    # A label may open a sentence, as in 甲方：负责提供场地。 A person's name is short.
+    is_prose = text.startswith(("。", "；", "，"), chinese.end()) and len(chinese[0]) > 4
+    return None if is_prose or chinese[0][0].isdigit() or text[start - 1] == "\n" else chinese.end()
+
+
+def _party(clause: Clause, label: re.Match[str], end: int) -> Labelled:
+    notes = re.findall(r"[（(]([^（）()]+)[）)]", label["notes"])
+    noted = re.search(_LETTER, label["notes"])
+    letter = label["letter"] or label["second"] or (noted and noted[0])
+    roles = [
+        label["role"],
+        label["also"],
+        *(note for note in notes if not _NO_ROLE.search(note) and not re.search(_LETTER, note)),
+    ]
+    role = next((one.replace(" ", "") for one in roles if one), None)
+    short = _SHORT.match(clause.text, end)
+    names = [letter and letter.replace(" ", ""), short and short[1], not letter and role]
+    party = Party(
+        **place(clause, label.start(), end),
+        name=clause.text[label.end() : end],
+        role=role,
+        short_names=tuple(dict.fromkeys(name for name in names if name)),
+    )
+    sealed = _SEAL.search(label[0]) or re.match(
+        r" ?[（(][^）)]{0,8}[章签]", clause.text[end : end + 12]
+    )
+    return Labelled(party, bool(sealed))

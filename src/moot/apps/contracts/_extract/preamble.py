@@ -25,13 +25,13 @@ ROLES = frozenset(
 _BETWEEN = re.compile(
     r"(?i)\b(?:between|b e t w e e n|among(?:st)?)\b"
     r"(?: the (?:following|undersigned)[\w ]{0,20})?[:,]?\s*"
-    r"(?:on the one hand, )?|\b(?:made|into|\d{4},?|date[\"”]?\),?) by (?!and)"
+    r"(?:on the one hand, )?|\b(?:made|into|(?<![©)] )\d{4},?|date[\"”]?\),?) by (?!and)"
     r"|(?m:^(?:the )?parties:?\n)"
 )
 _PREAMBLE_ENDS = re.compile(
     r"(?i:\bwhereas\b|\brecitals?\b|w ?i ?t ?n ?e ?s ?s ?e ?t ?h|\nbackground"
     r"|now,? therefore|table of contents)"
-    r"|\n(?i:this) |\n(?:ARTICLE|Article|Section) "
+    r"|\n(?i:this) |\n(?i:article|section) "
 )
 _ANOTHER_LIST = re.compile(r"(?i)that certain|by and (?:between|among)")
 # "R. C. Boyd" opens with an initial, and only a line can open with the item "A.".
@@ -60,7 +60,11 @@ _BYSTANDER = re.compile(
     r"(?i)\b(?:(?:subsidiary|affiliate|division|unit|stock|shares|securities"
     r"|member|partner) of|known as"
     r"|formerly|[fda]/?[kb]/?a|business as|c/o|care of|successor(?: in interest)? to"
-    r"|(?:insured|owned) by|its (?:general partner|managing member)),? (?:the )?$"
+    r"|(?:insured|owned) by|its (?:general partner|managing member)"
+    r"|(?:[\s(]©|copyright)[^.]{0,30} by"
+    r"|(?:officer|president|director|ceo|cfo|coo|manager|counsel|secretary|treasurer|chair(?:man)?)"
+    r"(?:,| of| at| for))"
+    r",? (?:the )?$"
 )
 _OFFICER = re.compile(
     r"(?i),? (?:(?:as |the )?(?:director|president|ceo|owner) of|(?:acting )?on behalf of) "
@@ -123,7 +127,7 @@ def _listed(text: str, start: int, limit: int) -> Iterator[tuple[int, int, int]]
     names: list[tuple[int, int]] = []
     lead = _BEFORE_THE_FIRST.match(text, start)
     at = lead.end() if lead else start
-    if (end := name_at(text, at)) and not NOT_A_PARTY.match(text[at:end]):
+    if (end := name_at(text, at)) and not _is_no_name(text[at:end]):
         names.append(_principal(text, at, end))
         at = names[-1][1]
         # In "between Acme and Brook Inc.", the "and" is the list's own.
@@ -165,10 +169,14 @@ def is_no_party(text: str, start: int, end: int) -> bool:
     )
     return bool(
         place_name in PLACES
-        or NOT_A_PARTY.match(name)
+        or _is_no_name(name)
         or LEGAL_FORM.fullmatch(without_legal_form(name))
         or _BYSTANDER.search(text, max(start - 40, 0), start)
     )
+
+
+def _is_no_name(name: str) -> bool:
+    return bool(NOT_A_PARTY.match(name)) or name.lower().removesuffix("s") in ROLES
 
 
 def _is_party(text: str, step: re.Match[str], end: int) -> bool:
@@ -177,6 +185,8 @@ def _is_party(text: str, step: re.Match[str], end: int) -> bool:
         return False
     if has_legal_form(name):
         return True
+    if re.search(rf"""["“](?:the )?{re.escape(name)}[,.]?["”]""", text[: step.end()]):
+        return False  # It is a defined term.
     after_definition = text[step.start() - 1] == ")"
     if step["and"]:
         several_words = " " in name and (

@@ -15,9 +15,17 @@ from moot._text.numbers import (
     chinese_number,
     english_number,
 )
+from moot.apps.contracts._extract.currencies import Meaning, could_be, is_money
 from moot.apps.contracts._extract.figures import FIGURE, figure_readings
+from moot.apps.contracts._extract.restatements import is_total_row, labelled_pair
 from moot.apps.contracts._extract.sentences import lowered
-from moot.apps.contracts._extract.units import CURRENCY_BEFORE, UNIT_AFTER, UNITS, VAGUE, could_be
+from moot.apps.contracts._extract.units import (
+    CURRENCY_BEFORE,
+    CURRENCY_IN_BRACKETS,
+    UNIT_AFTER,
+    UNITS,
+    VAGUE,
+)
 from moot.apps.contracts._facts import Clause, Flaw, Kind, Quantity, place
 
 
@@ -54,12 +62,20 @@ _CHINESE = re.compile(
 _HAN = re.compile(f"[{HAN}]")
 _MORE_GROUPS = re.compile(r"(?:,? \d{3}(?!\d)){1,4}(?:[.,]\d\d(?!\d))?")
 _SCALE = re.compile(
-    rf"[ -]?({'|'.join(SCALES)}|[百千]?万|亿|[千百](?=元)"
-    r"|mil|mio|mm|mn|bn|m|k|(?<=\d)b)(?![a-z])"
+    rf"[ -]?({'|'.join(SCALES)}|[十百千]?万亿?|[十百千]?亿|[千百仟](?=[元美港欧])"
+    r"|(?:thousand|[mb]illion)s|mill?|mio|mm|ml?n|bl?n|bil|mrd|tr?n|crs?|m|k|(?<=\d)[bw])(?![a-z])"
 )
 _SCALES = SCALES | {"k": 10**3, "m": 10**6, "mm": 10**6, "bn": 10**9, "b": 10**9}
-_SCALES |= {"mn": 10**6, "mil": 10**6, "mio": 10**6, "百": 100}
-_SCALES |= {"千": 10**3, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8}
+_SCALES |= dict.fromkeys(["mn", "mln", "mil", "mill", "mio", "millions"], 10**6)
+_SCALES |= dict.fromkeys(["bln", "bil", "mrd", "billions"], 10**9)
+_SCALES |= {"thousands": 10**3, "cr": 10**7, "crs": 10**7, "tn": 10**12, "trn": 10**12, "w": 10**4}
+_SCALES |= {"百": 100, "千": 10**3, "仟": 10**3}
+_SCALES |= {
+    lead + group: times * size
+    for lead, times in (("", 1), ("十", 10), ("百", 100), ("千", 1000))
+    for group, size in (("万", 10**4), ("亿", 10**8), ("万亿", 10**12))
+}
+_SMALLER_PART = re.compile(r",? (?:and )?(\d{1,3}) (lakhs?|lacs?|thousand|million)\b")
 _RANGE = re.compile(r"(?: ?[-–] ?| to | and )[$€£]?(\d{1,3}(?:\.\d{1,3})?)(?![\d,])")
 _SHARE_OF = re.compile(r"\b(?:(half)|(?:a |one[ -])?quarter)(?:[ -]of)?[ -](?:an?[ -])?$")
 # Alone, "pounds" may be a weight, so it is money only beside a figure that is.
@@ -84,21 +100,22 @@ class _Number:
     in_words: bool
     unit: str = ""
     vague: bool = False
+    in_total: bool = False
 
 
-def find_quantities(clause: Clause, stated: Mapping[str, str] = {}) -> list[Quantity]:
+def find_quantities(clause: Clause, stated: Mapping[str, Meaning] = {}) -> list[Quantity]:
     """`stated` gives the currencies that this contract means by a shared sign."""
     text = lowered(clause.text)
     chinese = not text.isascii() and bool(_HAN.search(text))
     numbers = list(_numbers(text, chinese))
+    if chinese and ("计" in text or "总" in text):
+        numbers = _with_totals_paired(text, numbers)
     found = []
     at = 0
     while at < len(numbers):
         parts = [numbers[at]]
         end = numbers[at].end
-        if at + 1 < len(numbers) and (
-            closed := _restated(text, numbers[at], numbers[at + 1], chinese)
-        ):
+        if closed := _pair_end(text, numbers[at : at + 3], chinese):
             parts.append(numbers[at + 1])
             end = closed
         at += len(parts)
@@ -111,10 +128,54 @@ def find_quantities(clause: Clause, stated: Mapping[str, str] = {}) -> list[Quan
             if at < len(numbers) and (closed := _restated(text, parts[0], numbers[at], chinese)):
                 parts[1], end, at = numbers[at], closed, at + 1
         if len(parts) == 2 or (parts[0].unit and not _is_date(text, parts[0])):
-            found.append(
-                _quantity(clause, parts, end, {"¥": "CNY" if chinese else "JPY", **stated})
-            )
+            yen = Meaning("CNY" if chinese else "JPY")
+            found.append(_quantity(clause, parts, end, {"¥": yen, **stated}))
     return found
+
+
+def _pair_end(text: str, numbers: list[_Number], chinese: bool) -> int | None:
+    """Give the end of the pair that the first two numbers make, if they make one."""
+    if len(numbers) < 2:
+        return None
+    first, second, *third = numbers
+    if first.in_total and second.in_total and "\n" not in text[first.end : second.start]:
+        return second.end
+    if end := _restated(text, first, second, chinese):
+        return end
+    if first.in_words == second.in_words or not (is_money(first.unit) or is_money(second.unit)):
+        return None
+    if any(one.unit and not is_money(one.unit) for one in (first, second)):
+        return None
+    if third and _restated(text, second, third[0], chinese):
+        return None
+    return second.end if labelled_pair(text, first.start, first.end, second.start) else None
+
+
+def _with_totals_paired(text: str, numbers: list[_Number]) -> list[_Number]:
+    """In a table's 合计 row, the sum in words restates the last figure, which may have no unit."""
+    for words in [one for one in numbers if one.in_words and is_money(one.unit)]:
+        start = text.rfind("\n", 0, words.start) + 1
+        end = text.find("\n", words.end) % (len(text) + 1)
+        if not _CAPITAL.search(text, words.start, words.end) or not is_total_row(text[start:end]):
+            continue
+        row = [one for one in numbers if start <= one.start < end and one is not words]
+        figures = [one for one in row if not one.in_words and (not one.unit or is_money(one.unit))]
+        if not figures or len(figures) < len(row):
+            continue
+        for one in figures if re.search("[（(：]万元[）)\n]", text[:start]) else ():
+            if not one.unit and one.readings != words.readings:
+                one.readings = [value * 10_000 for value in one.readings[:1]]
+        figure = next((one for one in figures if one.readings == words.readings), figures[-1])
+        # The one figure in the row may be the count of the goods.
+        if (
+            figure.unit
+            or figure.readings == words.readings
+            or not re.fullmatch(r"\d{1,3}", text[figure.start : figure.end])
+        ):
+            words.in_total = figure.in_total = True
+            low, high = sorted((words.start, figure.start))
+            numbers = [one for one in numbers if not low < one.start < high]
+    return numbers
 
 
 def _numbers(text: str, chinese: bool) -> Iterator[_Number]:
@@ -146,7 +207,7 @@ def _next_in_english(text: str, at: int) -> re.Match[str] | None:
 
 def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
     start, end = match.span()
-    sign = CURRENCY_BEFORE.search(text, max(start - 13, floor), start)
+    sign = CURRENCY_BEFORE.search(text, max(start - 22, floor), start)
     if match.lastgroup in ("figure", "tight"):
         if match.lastgroup == "tight" and not sign:
             return None
@@ -216,9 +277,22 @@ def _in_chinese(match: re.Match[str]) -> _Number | None:
 
 def _with_unit(text: str, number: _Number) -> _Number:
     scale = _SCALE.match(text, number.end)
-    if scale and (number.unit or len(scale[1]) > 2 or not scale[1].isascii()):
+    if scale and (
+        number.unit
+        or len(scale[1]) > 2
+        or not scale[1].isascii()
+        or _money_follows(text, scale.end())
+    ):
         number.readings = [value * _SCALES[scale[1]] for value in number.readings[:1]]
         number.end = scale.end()
+        size = _SCALES[scale[1]]
+        # As in "2 crore 50 lakh", or "1.5 lakh crore".
+        while (part := _SMALLER_PART.match(text, number.end)) and _SCALES[part[2]] < size:
+            size, number.end = _SCALES[part[2]], part.end()
+            number.readings = [value + int(part[1]) * size for value in number.readings]
+        if (again := _SCALE.match(text, number.end)) and SCALES.get(again[1], 0) > size:
+            number.readings = [value * SCALES[again[1]] for value in number.readings]
+            number.end = again.end()
     elif number.unit and (scale := _scale_of_range(text, number)):
         number.readings = [number.readings[0] * _SCALES[scale[1]]]
     if after := UNIT_AFTER.match(text, number.end):
@@ -227,6 +301,12 @@ def _with_unit(text: str, number: _Number) -> _Number:
             number.unit, number.vague, number.end = unit, after[1] in VAGUE, after.end()
         elif unit == number.unit or after[1] in VAGUE:
             number.end = after.end()
+    # In 5万元美金 and $5,000 (HKD), the name that follows the shared sign decides.
+    named = number.vague and (
+        CURRENCY_IN_BRACKETS.match(text, number.end) or UNIT_AFTER.match(text, number.end)
+    )
+    if named and UNITS[named[1]].isupper() and named[1] not in VAGUE:
+        number.unit, number.vague, number.end = UNITS[named[1]], False, named.end()
     if number.unit == "year" and text.startswith("半", number.end):
         number.readings = [value + Decimal("0.5") for value in number.readings]
         number.end += 1
@@ -236,6 +316,11 @@ def _with_unit(text: str, number: _Number) -> _Number:
     if not number.unit.isupper() or text.startswith((" per ", "/"), number.end):
         del number.readings[1:]
     return number
+
+
+def _money_follows(text: str, at: int) -> bool:
+    after = UNIT_AFTER.match(text, at)
+    return bool(after and is_money(UNITS[after[1]]))
 
 
 def _scale_of_range(text: str, low: _Number) -> re.Match[str] | None:
@@ -286,7 +371,7 @@ def _is_date(text: str, number: _Number) -> bool:
 
 
 def _kind(unit: str) -> Kind:
-    if unit.isupper() or unit in ("¥", "cent"):
+    if is_money(unit):
         return "money"
     return "percent" if unit == "%" else "duration" if unit else "count"
 
@@ -300,7 +385,7 @@ def _flaw(parts: list[_Number], figures: list[Decimal] | None) -> Flaw:
 
 
 def _quantity(
-    clause: Clause, parts: list[_Number], end: int, stated: Mapping[str, str]
+    clause: Clause, parts: list[_Number], end: int, stated: Mapping[str, Meaning]
 ) -> Quantity:
     vague, unit = min(((part.vague, part.unit) for part in parts if part.unit), default=(False, ""))
     words, figures = None, None
@@ -316,11 +401,15 @@ def _quantity(
     if figures and words in figures:
         figures = [words]
     flaw = _flaw(parts, figures)
-    currency = "USD" if unit == "cent" else unit
+    shared = vague or unit == "cent"
+    usual = "USD" if unit == "cent" else unit
+    meaning = (shared and (stated.get(unit) or stated.get(usual))) or Meaning(usual)
     return Quantity(
         **place(clause, parts[0].start, end),
         kind=_kind(unit),
-        unit=stated.get(currency, currency) if vague or unit == "cent" else unit,
+        unit=meaning.unit,
+        shared_sign=usual if shared else "",
+        assumed=meaning.assumed,
         figure=figures[0] if figures and len(figures) == 1 else None,
         words=words,
         flaw=flaw,

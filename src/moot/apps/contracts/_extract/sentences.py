@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from moot.apps.contracts._facts import Clause
+from moot.apps.contracts._facts import Clause, Place, place
 
 # A pattern that opens with a set of characters lets the engine skip to them.
 _END = re.compile(
@@ -23,6 +23,14 @@ def sentence_at(text: str, start: int, end: int) -> tuple[int, int]:
     last = stop.end() if stop else min(end + _REACH, len(text))
     span = text[first:last]
     return first + len(span) - len(span.lstrip()), first + len(span.rstrip())
+
+
+def quoted_around(clause: Clause, start: int, end: int) -> Place:
+    """Quote a value with the words that lead up to it."""
+    first, last = sentence_at(clause.text, start, end)
+    if start - first > 160:
+        first = clause.text.find(" ", start - 160, start) + 1 or start - 160
+    return place(clause, first, last if last - end < 30 else end)
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -6,9 +6,20 @@ from collections.abc import Iterator, Sequence
 from moot._text.content import HAN
 from moot.apps.contracts._extract.dates import Dated
 from moot.apps.contracts._extract.figures import shown
-from moot.apps.contracts._facts import Clause, Place, Quantity, Term, place
+from moot.apps.contracts._extract.papers import of_another_paper
+from moot.apps.contracts._extract.sentences import lowered, sentence_at
+from moot.apps.contracts._extract.starts import start_at
+from moot.apps.contracts._facts import (
+    AGREEMENT_DATE,
+    EFFECTIVE_DATE,
+    END_DATE,
+    Clause,
+    Place,
+    Quantity,
+    Term,
+    place,
+)
 
-AGREEMENT_DATE = "agreement date"
 _NAME = r"[A-Z][\w-]*(?: [A-Z][\w-]*){0,4}"
 _ZH_NAME = (
     "合同总?(?:价款|金额|价格?|额)|总价款|履约保证金|保证金|押金|定金|月租金"
@@ -19,39 +30,59 @@ _ZH_NAME = (
 _ZH_OF_SEVERAL_KINDS = ("保证金", "押金", "月租金", "质保期", "保修期")
 _ZH_KIND = re.compile(rf"第?[{HAN}\d]{{2}}(?<![的付纳取还定认方同议])$")
 _NAMED_AFTER = re.compile(
-    r",? ?(?:the )?[(（](?:hereinafter,? |hereafter )?(?:referred to as |called )?(?:the |this )?"
+    r"[,.]? ?(?:the )?[(（](?:hereinafter,? |hereafter,? |herein,? |such date,? "
+    r"|which (?:date )?(?:is|shall be) )?"
+    r"(?:referred to (?:herein )?as |called |being |known as )?(?:the |The |this )?"
     rf"""(?:(?:以下简称|以下称|下称)?["“‘'] ?([^"“”‘’'()]{{2,40}}?)[,.]? ?["”’']|({_NAME}))[)）]"""
 )
 _MEANS = r"(?:shall mean|means|will mean|shall be|will be|is|equals|shall equal)"
 _NAMED_BEFORE = re.compile(
     rf"""(?:["“]([^"“”]{{2,40}})["”](?: of this \w+)?:? {_MEANS}:?"""
-    rf"|\b[Tt]he ({_NAME}|effective date)(?: of this \w+)? (?:{_MEANS}|of)"
-    rf"|(?:^|\n|(?<=\. ))((?:[A-Z][\w-]* ){{1,3}}(?:Date|DATE|date|Price|Fee))(?::| \|))"
-    r" (?:the sum of |an amount of |a period of |as of |on |the )?$"
+    rf"|\b(?:[Tt]he|THE|an) ({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
+    r"(?: (?:of|for) (?:this|the) (?:\w+ )?(?:[Aa]greement|[Cc]ontract|[Ll]ease|[Aa]mendment)"
+    rf"| of this \w+| hereof)? (?:{_MEANS}|of)"
+    rf"|(?:^|\n|(?<=[.\d] ))({_NAME} Date) (?:shall mean|means|is|shall be)"
+    rf"|(?:^|\n|(?<=[.|] ))((?:[A-Z][\w-]* ){{1,3}}(?:Date|DATE|date|Price|Fee))(?: ?:| \||(?=\n)))"
+    r"[ \n](?:the sum of |an amount of |a period of |as of |on |the )?$"
     rf"""|["“]?({_ZH_NAME})["”]?[（(]?(?:含税)?[）)]?(?:为|是指|指|是|：|:|共计| \| )+$"""
+)
+# How an amendment gives a term its new value.
+_CHANGED_TO = re.compile(
+    r"""(?:["“]([^"“”]{2,40})["”]"""
+    rf"""|\b[Tt]he ({_NAME}|(?:effective|expiration|expiry|end|termination) date))"""
+    r"[^.;\n]{0,90}? (?:is|are|shall be|will be) (?:hereby )?(?:further )?"
+    r"(?:amended|changed|extended|increased|decreased|reduced|revised|adjusted|modified|moved"
+    r"|postponed)"
+    r"(?: from [^;\n]{1,50}?)? (?:to|until|through)(?: be| read| mean| equal)?:? [\"“]?$"
+    rf"|({_ZH_NAME})(?:由[^，。；]{{1,30}})?(?:变更|调整|修改|更改|增加|减少|提高|降低|延长"
+    r"|改)[为至到]：?$"
 )
 _QUALIFIED = re.compile(
     r" (?:per|for|in the|if|plus|multiplied|times|each|of|after|before|prior|during|thereafter"
     r"|in \d{4})\b|/"
 )
-THE_DATE_HEREOF = (
-    r"the (?:day and year|date(?: and year)?) (?:hereof|of this \w+|(?:first )?(?:above )?"
-    r"(?:written|set forth|set out|stated|indicated|noted|listed|shown|specified)"
-    r"(?: above| in the (?:preamble|first|introductory|opening))?(?! in| on| below))"
-    r"|(?:the (?:date|day) of )?(?:its |the )?(?:full )?(?:execution|signing|signature)(?! Date)"
-    r"|the date (?:on which |that )?(?:it|this \w+) is (?:fully )?(?:signed|executed)"
-    r"|the (?:date|day) (?:of )?(?:the )?last (?:sign|execut)|the last date (?:of )?(?:sign|execut)"
+_DATE_NAME = rf"(?:{_NAME} (?:Date|DATE)|(?i:effective date))"
+# A date that is defined in words: "Effective Date" means the date of the last signature.
+_DEFINED_AS = re.compile(
+    rf"""(?:["“] ?({_DATE_NAME})[,.]? ?["”](?: of this \w+)?[:,]? (?:{_MEANS}:? |(?<=: ))"""
+    rf"|(?:^|(?<=[\n.)] )|(?<=\n)|\b[Tt]he )({_DATE_NAME})(?: of this \w+)?(?: {_MEANS}|:| \|) )"
 )
-_SAME_AS = re.compile(
-    rf"""["“]({_NAME} Date)["”]:? {_MEANS} (?:(?i:{THE_DATE_HEREOF})|the ({_NAME} Date)(?=[.;]))"""
-    rf"""|(?i:{THE_DATE_HEREOF})[^.()]{{0,50}}\((?:the )?["“]({_NAME} Date)["”]\)"""
-)
+_CALLED = re.compile(rf"""\((?:[a-z, ]{{0,40}} )?["“]? ?({_DATE_NAME})[,.]? ?["”]?\)""")
+_INTRODUCES_A_DAY = re.compile(r"\b(?:as of|as at|on|upon|from|effective|when|once)\b,? ")
+_MOVED = re.compile(r",? (?:or|plus|as defined in|unless|if|provided)\b")
+_IS_A_DATE = re.compile(r"date|day|time|deadline|日|期")
 _SYNONYMS = {
-    "生效日": "effective date",
-    "生效日期": "effective date",
+    "生效日": EFFECTIVE_DATE,
+    "生效日期": EFFECTIVE_DATE,
     "execution date": AGREEMENT_DATE,
     "signing date": AGREEMENT_DATE,
     "signature date": AGREEMENT_DATE,
+    "contract date": AGREEMENT_DATE,
+    "contract execution date": AGREEMENT_DATE,
+    "agreement effective date": EFFECTIVE_DATE,
+    "contract effective date": EFFECTIVE_DATE,
+    "contract end date": END_DATE,
+    "contract start date": "start date",
     "合同总价": "合同总价款",
     "合同总金额": "合同总价款",
     "合同总额": "合同总价款",
@@ -67,20 +98,28 @@ def term_name(text: str) -> str:
 def quantity_terms(clause: Clause, amount: Quantity) -> Iterator[Term]:
     if amount.value is not None and amount.kind != "count":
         value = shown(amount.value, amount.unit)
-        for name, where in _named(clause, amount.start, amount.end):
+        for name, where in named(clause, amount.start, amount.end):
             # In `30 days after notice (the "Cure Date")`, the name is not the duration's.
             if not name.endswith("date"):
-                yield Term(**where, name=name, kind=amount.kind, value=value)
+                yield Term(
+                    **where,
+                    name=name,
+                    kind=amount.kind,
+                    value=value,
+                    shared_sign=amount.shared_sign,
+                )
 
 
-def _named(clause: Clause, start: int, end: int) -> Iterator[tuple[str, Place]]:
+def named(clause: Clause, start: int, end: int) -> Iterator[tuple[str, Place]]:
     """Give the name, if any, that the contract gives to the value between these offsets."""
     text = clause.text
     if match := _NAMED_AFTER.match(text, end):
         end = match.end()
     elif _QUALIFIED.match(text, end):
         return
-    elif match := _NAMED_BEFORE.search(text, max(start - 80, 0), start):
+    elif match := _NAMED_BEFORE.search(text, max(start - 80, 0), start) or (
+        _CHANGED_TO.search(text, max(start - 200, 0), start) if clause.amendment else None
+    ):
         start = match.start() + text.startswith("\n", match.start())
     else:
         return
@@ -93,10 +132,62 @@ def _named(clause: Clause, start: int, end: int) -> Iterator[tuple[str, Place]]:
 def date_terms(clause: Clause, dates: Sequence[Dated]) -> Iterator[Term]:
     text = clause.text
     for dated in dates:
-        for name, where in _named(clause, dated.start, dated.end) if dated.value else ():
-            yield Term(**where, name=name, kind="date", value=str(dated.value))
-    if "Date”" in text or 'Date"' in text:
-        for match in _SAME_AS.finditer(text):
-            name, other = term_name(match[1] or match[3]), term_name(match[2] or AGREEMENT_DATE)
-            if name != other:
-                yield Term(**place(clause, *match.span()), name=name, kind="term", value=other)
+        for name, where in named(clause, dated.start, dated.end) if dated.value else ():
+            # In `the lease dated 9 May (the "Lease")`, the name is not the date's.
+            if _IS_A_DATE.search(name) and not _is_anothers(clause, name, dated):
+                yield Term(**where, name=name, kind="date", value=str(dated.value))
+    if "ate" in text or "ATE" in text:
+        yield from _dates_in_words(clause, dates)
+
+
+def _is_anothers(clause: Clause, name: str, dated: Dated) -> bool:
+    """An older agreement has an effective date too. An amendment may change that one."""
+    usual = name in (AGREEMENT_DATE, EFFECTIVE_DATE, END_DATE, "expiration date", "到期日")
+    named_after = _NAMED_AFTER.match(clause.text, dated.end)
+    return (
+        usual
+        and not named_after
+        and not clause.amendment
+        and of_another_paper(clause.text, dated.start, dated.end)
+    )
+
+
+def _dates_in_words(clause: Clause, dates: Sequence[Dated]) -> Iterator[Term]:
+    """Give the terms that equal another term. One that names an event has an empty value."""
+    text, lower = clause.text, lowered(clause.text)
+    for match in _DEFINED_AS.finditer(text):
+        name = term_name(match[1] or match[2])
+        day = start_at(lower, match.end(), dates)
+        moved = _MOVED.match(lower, day.end)
+        if not day.day and name != day.term and (day.term or match[1]):
+            where = place(clause, match.start(), max(day.end, match.end() - 1))
+            yield Term(**where, name=name, kind="term", value="" if moved else day.term)
+    for match in _CALLED.finditer(text):
+        name, first = term_name(match[1]), sentence_at(text, *match.span())[0]
+        if any(0 <= match.start() - one.end <= 2 for one in dates):
+            continue
+        cues = list(
+            _INTRODUCES_A_DAY.finditer(lower, max(first, match.start() - 200), match.start())
+        )
+        days = [(cue, start_at(lower, cue.end(), dates)) for cue in cues]
+        known = [(cue, day) for cue, day in days if (day.day or day.term) and day.term != name]
+        if not known or re.search(
+            r"\b(?:later|earlier|after|following) (?!of the (?:dates|signature))",
+            lower[cues[0].start() : match.start()],
+        ):
+            yield Term(**place(clause, *match.span()), name=name, kind="term", value="")
+            continue
+        cue, day = known[-1]
+        where = place(clause, cue.end(), match.end())
+        between = lower[day.end : match.start()]
+        if (
+            day.day
+            and not re.search(r"\b(?:until|through|or|end|expir|terminat)", between)
+            and name == EFFECTIVE_DATE
+        ):
+            yield Term(**where, name=name, kind="date", value=str(day.day))
+        else:
+            close = len(between) < 90 and not re.search(
+                r"\b(?:until|through|continu|end|expir|terminat)", between
+            )
+            yield Term(**where, name=name, kind="term", value=day.term if close else "")

@@ -6,24 +6,28 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from moot._text.content import PAGE_TURN, Content, close_gaps, is_chinese
-from moot._text.numbering import ATTACHMENT, Marker, is_item, marker
+from moot._text.numbering import ATTACHMENT, Marker, is_item
 from moot.apps.contracts._facts import Clause, Written
+from moot.apps.contracts._intake.forms import typed_out
+from moot.apps.contracts._intake.outline import clause_markers
 from moot.apps.contracts._intake.script import simplified
 
 LONGEST = 3_600  # characters; a longer clause is carried on in another with the same number
+MARGINS = "Header or footer"
 _COVER = 800  # characters within which "Exhibit 10.1" names the contract, not an attachment
 _SIGNING = re.compile(
     r"(?i)in witness (?:where|there)of|[（(]?以下无正文|甲方 ?[（(][^）)]{0,8}(?:章|签[字名])"
 )
-_CONTENTS = re.compile(r"(?:\.{5}|……) ?\d{1,3}$")
 _RUN_IN_HEADING = re.compile(r"(.{2,90}?)(?:[.:：] |[.:：]?$| [-–—] )")
 _MINOR = frozenset(
     str.split("a an and as at by for from in not of on or the to upon with under etc no & / - –")
 )
 _TITLE = re.compile(
-    r"(?i)\b(?:agreement|contract|amendment|addendum|licen[cs]e|lease|deed|memorandum|order form)\b"
+    r"(?i)\b(?:agreement|contract|amendment|addendum|licen[cs]e|lease|deed|memorandum|order form"
+    r"|change order)\b"
     r"|(?:合 ?[同约]|契 ?约|协 ?议) ?书?(?:$|[（(])"
 )
+_NO_TITLE = re.compile(r"(?i)this |.*[:：]|contract (?:no\b|number|date|effective)|agreement no\b")
 
 
 @dataclass
@@ -38,29 +42,41 @@ class _Draft:
     length: int = 0
 
 
-def split_clauses(content: Content) -> tuple[list[Clause], list[Written]]:
+def split_clauses(
+    content: Content, first: int = 0, amendment: str = ""
+) -> tuple[list[Clause], list[Written]]:
+    """Give the clauses, indexed from `first`, and the spelling of those that were simplified."""
     chinese = is_chinese("".join(content.paragraphs[:200]))
-    paragraphs = [close_gaps(text) if chinese else text for text in content.paragraphs]
+
+    def tidy(texts: Sequence[str]) -> list[str]:
+        return [close_gaps(typed_out(text)) if chinese else typed_out(text) for text in texts]
+
+    drafts = list(_drafts(tidy(content.paragraphs), chinese))
+    if content.margins:
+        drafts.append(_Draft(part=MARGINS, paragraphs=tidy(content.margins)))
     clauses: list[Clause] = []
     originals: list[Written] = []
     page = 1
-    for draft in _drafts(paragraphs, chinese):
-        for text in _pieces(draft.paragraphs):
+    for draft in drafts:
+        for piece, text in enumerate(_pieces(draft.paragraphs)):
             page += len(text) - len(text := text.lstrip(PAGE_TURN))
             on_pages = text.split(PAGE_TURN)
             written = "".join(on_pages)
+            index = first + len(clauses)
             if (read := simplified(written)) != written:
-                originals.append(Written(clause=len(clauses), text=written))
+                originals.append(Written(clause=index, text=written))
             clauses.append(
                 Clause(
-                    index=len(clauses),
+                    index=index,
                     number=draft.number,
                     heading=draft.heading,
                     section=draft.section,
                     part=draft.part,
                     text=read,
-                    page=page if content.paged else None,
+                    page=page if content.paged and draft.part != MARGINS else None,
                     page_turns=tuple(accumulate(map(len, on_pages[:-1]))),
+                    amendment=amendment,
+                    continued=piece > 0,
                 )
             )
             page += len(on_pages) - 1
@@ -69,10 +85,11 @@ def split_clauses(content: Content) -> tuple[list[Clause], list[Written]]:
 
 def find_title(clauses: Sequence[Clause]) -> str | None:
     lines = [line for clause in clauses[:4] for line in clause.text.split("\n")][:40]
-    lines = [re.sub(r"(?i) (?:by and )?between$", "", line) for line in lines]
+    lines = [re.sub(r"(?i) (?:(?:by and )?between|by|dated(?: as of)?)$", "", x) for x in lines]
+    lines += [line for one in clauses[-1:] if one.part == MARGINS for line in one.text.split("\n")]
     for before, line in zip(["", *lines], lines, strict=False):
         headed = _is_heading(re.sub(r"(?i)\b(no|inc|ltd|corp|co)\. ", r"\1 ", line))
-        if _TITLE.search(line) and headed and not re.match(r"(?i)this |.*[:：]", line):
+        if _TITLE.search(line) and headed and not _NO_TITLE.match(line):
             alone = line.lower() in ("agreement", "contract") and _is_heading(before)
             return f"{before} {line}" if alone and not ATTACHMENT.match(before) else line
     named = re.search(
@@ -83,7 +100,7 @@ def find_title(clauses: Sequence[Clause]) -> str | None:
 
 def _drafts(paragraphs: Sequence[str], chinese: bool) -> Iterator[_Draft]:
     plain = [simplified(text.replace(PAGE_TURN, "").strip()) for text in paragraphs]
-    markers = _clause_markers(plain, chinese)
+    markers = clause_markers(plain, chinese, _heading)
     draft, seen = _Draft(), 0
     for paragraph, text, mark in zip(paragraphs, plain, markers, strict=True):
         rest = text[mark.end :] if mark else text
@@ -111,6 +128,8 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
         article = str(mark.path[0])
         inherited = draft.section if draft.article == article else ""
         section = heading if len(mark.path) == 1 else inherited
+        if mark.style in ("letter", "item"):
+            heading = heading or draft.heading
         return _Draft(mark.label, heading, section, draft.part, article)
     if past_the_cover and len(text) < 100 and (attached := ATTACHMENT.match(text)):
         return _Draft(heading=text, part=attached[0])
@@ -131,15 +150,6 @@ def _leads_in(draft: _Draft, chinese: bool) -> bool:
     if chinese:
         return draft.number.endswith(("章", "节", "部分"))
     return bool(draft.number or draft.heading)
-
-
-def _clause_markers(paragraphs: Sequence[str], chinese: bool) -> list[Marker | None]:
-    """Keep the numbers that open clauses, and not those of items within one."""
-    marks = [None if _CONTENTS.search(text[-20:]) else marker(text) for text in paragraphs]
-    styles = {mark.style for mark in marks if mark}
-    if chinese and (top := next((s for s in ("article", "point") if s in styles), None)):
-        return [mark if mark and mark.style in (top, "chapter") else None for mark in marks]
-    return [mark if mark and len(mark.path) <= 2 else None for mark in marks]
 
 
 def _heading(text: str) -> str:

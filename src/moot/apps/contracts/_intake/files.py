@@ -1,14 +1,19 @@
 """Finding the contracts among the paths given, and loading them."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
+from threading import Event
 
 from moot import BadInput
-from moot._text.content import Unreadable
+from moot._text.content import Content, Unreadable
+from moot._text.documents import read_content
 
 MOST_BYTES = 100_000_000
 # The formats that cannot be read are listed too, so that a folder's are named and not passed over.
-_SUFFIXES = {".pdf", ".docx", ".txt", ".md", ".doc", ".rtf", ".odt", ".wps"}
+_SUFFIXES = {".pdf", ".docx", ".txt", ".md", ".tif", ".tiff", ".doc", ".rtf", ".odt", ".wps"}
 
 
 def contract_paths(paths: Iterable[str]) -> list[str]:
@@ -34,7 +39,49 @@ def contract_paths(paths: Iterable[str]) -> list[str]:
     return found
 
 
-def load(path: str) -> bytes:
+class File:
+    """A file that is loaded when it is first needed, and read as text at most once."""
+
+    def __init__(self, path: str, progress: Callable[[str, int, int], None] | None = None) -> None:
+        self.path, self._progress = path, progress
+        self._data: bytes | None = None
+        self._content: Content | None = None
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256(self._loaded()).hexdigest()
+
+    def _loaded(self) -> bytes:
+        if self._data is None:
+            self._data = _load(self.path)
+        return self._data
+
+    async def content(self) -> Content:
+        """Read in a thread, since OCR takes seconds a page. If cancelled, stop at the next page."""
+        cancelled = Event()
+
+        def before_page(count: int, total: int) -> None:
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+            if self._progress:
+                self._progress(self.path, count, total)
+
+        try:
+            self._content = self._content or await asyncio.to_thread(
+                read_content, self._loaded(), self.path, before_page
+            )
+        finally:
+            cancelled.set()
+        return self._content
+
+    def close(self) -> None:
+        """Free what is cheap to get again."""
+        self._data = None
+        if self._content and not self._content.ocr_pages:
+            self._content = None
+
+
+def _load(path: str) -> bytes:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MOST_BYTES + 1)

@@ -1,38 +1,16 @@
-"""What a contract's board says, as plain JSON. Every other form is made from this."""
+"""The report as plain JSON, with its verdict. Every other form is made from this."""
 
-from bisect import bisect_right
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from moot import Entry, Result, View
+from moot import Result, View
+from moot.apps.contracts._case import Case
 from moot.apps.contracts._checks.consistency import CHECKS
-from moot.apps.contracts._extract.figures import plain, shown
-from moot.apps.contracts._extract.names import name_key
-from moot.apps.contracts._facts import (
-    FIELDS,
-    Candidate,
-    Contract,
-    Correction,
-    Field,
-    Finding,
-    KeyTerm,
-    Note,
-    Party,
-    Place,
-    Quantity,
-    Quoted,
-    Typing,
-    Written,
-)
-from moot.apps.contracts._intake.script import as_written
-from moot.apps.contracts._sources import readers
-from moot.apps.contracts._sources.text import clauses_on
-
-Report = dict[str, Any]
-Q = TypeVar("Q", bound=Quoted)
-
-_LISTS = {"money": "amounts", "percent": "percentages", "duration": "durations"}
-_NOWHERE = {"clause": None, "number": None, "page": None, "start": None, "quote": ""}
+from moot.apps.contracts._facts import FIELDS, Field
+from moot.apps.contracts._report import coverage
+from moot.apps.contracts._report.places import NOWHERE
+from moot.apps.contracts._report.places import Report as Report
+from moot.apps.contracts._report.sections import QUANTITIES, Sections
+from moot.apps.contracts._sources import team
 
 
 def unreadable(path: str, digest: str | None, message: str) -> Report:
@@ -49,9 +27,14 @@ def unreadable(path: str, digest: str | None, message: str) -> Report:
         "parties": [],
         **dict.fromkeys(FIELDS),
         "key_terms": dict.fromkeys(FIELDS),
-        **{name: [] for name in _LISTS.values()},
+        "defined_terms": [],
+        "deadlines": [],
+        **{name: [] for name in QUANTITIES.values()},
         "findings": [_unread(message)],
         "notes": [],
+        "amendments": [],
+        "amends": None,
+        "part_of": None,
         "rejected": [],
         "clauses": [],
         "run": None,
@@ -59,46 +42,56 @@ def unreadable(path: str, digest: str | None, message: str) -> Report:
 
 
 def _unread(message: str) -> Report:
-    return {"check": "readable", "message": message, **_NOWHERE, "see_also": [], "id": None}
+    return {"check": "readable", "message": message, **NOWHERE, "see_also": [], "id": None}
 
 
-def reviewed(view: View, result: Result, path: str, board: str) -> Report:
-    read = _Reading(view)
-    contract = view.all(Contract)[0].value
-    findings = read.findings()
-    if pages := ", ".join(map(str, contract.scanned_pages)):
-        message = (
-            f"These pages have no text, and were not read: {pages}. "
-            "Unless they are meant to be blank, run OCR on the file or get a fresh copy."
+def reviewed(view: View, result: Result, path: str, board: str, left_out: Sequence[str]) -> Report:
+    """`left_out` says why any amendments could not be read."""
+    case = Case(view)
+    contract, read = case.contract, Sections(view, case)
+    unread = [*coverage.unread(case), *left_out]
+    unapplied = list(read.unapplied())
+    findings = [*map(_unread, unread), *read.findings()]
+    parties, terms = read.parties(), {field: read.key_term(field) for field in FIELDS}
+    notes, amends = [*coverage.notes(case), *read.gaps()], read.amends()
+    missing = dict(_missing(parties, terms, notes)) if contract.language != "other" else {}
+    failures = [f"{one.source} failed: {one.error}" for one in result.failures if one.parked]
+    if not result.finished and not failures:
+        failures = [f"The review stopped early: {result.reason}."]
+    # A rival's failure leaves the checks whole. That of the application's own sources does not.
+    parked = {one.source for one in result.failures if one.parked}
+    broken = bool(failures) and (not parked or not parked.isdisjoint(one.name for one in team()))
+    failed = {finding["check"] for finding in findings} | ({"completed"} if failures else set())
+    unable = set(CHECKS) - {"readable", "completed"} if unread or unapplied or broken else missing
+    not_understood = [*unread, *unapplied, *missing.values()]
+    if amends is not None:
+        notes.append(
+            coverage.note(
+                "amends", "This amends another document, against which it was not checked."
+            )
         )
-        findings.insert(0, _unread(message))
-    failed = {finding["check"] for finding in findings}
-    problems = [f"{one.source} failed: {one.error}" for one in result.failures if one.parked]
-    if not result.finished and not problems:
-        problems = [f"The review stopped early: {result.reason}."]
-    if problems:
-        failed.add("completed")
-    terms = {field: read.key_term(field) for field in FIELDS}
     return {
         "path": path,
-        "status": "incomplete" if problems else "reviewed",
-        "problems": problems,
-        "title": contract.title and read.spelt(contract.title, *range(4)),
+        "status": "incomplete" if failures else "not_understood" if not_understood else "reviewed",
+        "problems": [*failures, *not_understood],
+        "title": contract.title and read.places.spelt(contract.title, *range(4)),
         "sha256": contract.sha256,
-        "language": contract.language,
+        "language": None if contract.language == "other" else contract.language,
         "board": board,
-        "checks": [{"check": check, "passed": check not in failed} for check in CHECKS],
-        "parties": read.parties(),
+        "checks": list(_checks(failed, unable, bool(case.amendments))),
+        "parties": parties,
         **{field: term and term["value"] for field, term in terms.items()},
         "key_terms": terms,
+        "defined_terms": list(read.defined_terms()),
+        "deadlines": read.deadlines(),
         **read.quantities(),
         "findings": findings,
-        "notes": [
-            {"kind": note.value.kind, "count": note.value.count, **read.where(note.value.place)}
-            for note in read.in_order(Note)
-        ],
+        "notes": notes,
+        "amendments": list(read.amendments()),
+        "amends": amends,
+        "part_of": None,
         "rejected": list(read.rejected()),
-        "clauses": list(read.typed_clauses()),
+        "clauses": list(read.clauses()),
         "run": {
             "reason": result.reason,
             "activations": result.activations,
@@ -107,131 +100,23 @@ def reviewed(view: View, result: Result, path: str, board: str) -> Report:
     }
 
 
-class _Reading:
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._clauses = clauses_on(view)[1]
-        self._written = {entry.value.clause: entry.value.text for entry in view.all(Written)}
+def _missing(
+    parties: list[Report], terms: Mapping[Field, Report | None], notes: list[Report]
+) -> Iterator[tuple[str, str]]:
+    """Give each check that has nothing to go on, with the cause."""
+    blank = " It has blanks, so it may be a form that is not filled in."
+    hint = blank if any(note["kind"] == "blank" for note in notes) else ""
+    if not parties:
+        yield "party_name", f"No party was found.{hint}"
+    if not any(term for field, term in terms.items() if field.endswith("date")):
+        yield "date_order", f"No date of signing, start or end was found.{hint if parties else ''}"
 
-    def spelt(self, text: str, *clauses: int) -> str:
-        """Give words that were read in these clauses in the contract's own characters."""
-        changed = [index for index in clauses if index in self._written]
-        return as_written(text, ((self._clauses[i].text, self._written[i]) for i in changed))
 
-    def in_order(self, kind: type[Q]) -> list[Entry[Q]]:
-        return sorted(self._view.all(kind), key=lambda e: (e.value.clause, e.value.start))
-
-    def where(self, place: Place) -> Report:
-        if not place["quote"]:
-            return dict(_NOWHERE)
-        clause = self._clauses[place["clause"]]
-        page = clause.page and clause.page + bisect_right(clause.page_turns, place["start"])
-        start, quote = place["start"], place["quote"]
-        if written := self._written.get(clause.index):
-            quote = written[start : start + len(quote)]
-        number = self.spelt(clause.number, clause.index) or None
-        return {**place, "quote": quote, "number": number, "page": page}
-
-    def _traced(self, entry: Entry[Quoted]) -> Report:
-        fact = entry.value
-        return {**self.where(fact.place), "confidence": fact.confidence, "id": entry.id}
-
-    def parties(self) -> list[Report]:
-        """A rival counts only where the first reader found fewer than two parties."""
-        found = []
-        known: set[str] = set()
-        entries = self.in_order(Party)
-        own = [entry for entry in entries if entry.author == readers.parties.name]
-        for entry in own if len(own) >= 2 else own + entries:
-            party = entry.value
-            if name_key(party.name) not in known:
-                known.update(map(name_key, (party.name, *party.short_names)))
-                found.append(
-                    {
-                        "name": self.spelt(party.name, party.clause),
-                        "role": party.role and self.spelt(party.role, party.clause),
-                        "short_names": [self.spelt(one, party.clause) for one in party.short_names],
-                        **self._traced(entry),
-                    }
-                )
-        return found
-
-    def key_term(self, field: Field) -> Report | None:
-        chosen = self._view.get(KeyTerm, field)
-        if not chosen:
-            return None
-        answer, rivals = chosen.value, {}
-        correction = self._view.get(Correction, field)
-        id = correction and correction.id
-        candidates = self._view.find(Candidate, field=field)
-        for entry in sorted(candidates, key=lambda entry: entry.value.confidence):
-            rival = entry.value
-            if rival.value != answer.value:
-                rivals[rival.value] = {
-                    "value": self.spelt(rival.value, rival.clause),
-                    **self._traced(entry),
-                    "by": entry.author,
-                }
-            elif not correction and rival.place == answer.place:
-                id = entry.id
-        value = answer.value if correction else self.spelt(answer.value, answer.clause)
-        return {
-            "value": value or None,
-            **self._traced(chosen),
-            "id": id,
-            "corrected_by": answer.corrected_by,
-            "rivals": sorted(rivals.values(), key=lambda rival: -rival["confidence"]),
-        }
-
-    def quantities(self) -> Report:
-        lists: dict[str, list[Report]] = {name: [] for name in _LISTS.values()}
-        for entry in self.in_order(Quantity):
-            amount = entry.value
-            if amount.value is not None and amount.kind in _LISTS:
-                lists[_LISTS[amount.kind]].append(
-                    {
-                        "value": plain(amount.value),
-                        "currency" if amount.kind == "money" else "unit": amount.unit,
-                        "text": shown(amount.value, amount.unit),
-                        **self._traced(entry),
-                    }
-                )
-        return lists
-
-    def findings(self) -> list[Report]:
-        return [
-            {
-                "check": entry.value.check,
-                "message": self._message(entry.value),
-                **self.where(entry.value.place),
-                "see_also": [self.where(place) for place in entry.value.see_also],
-                "id": entry.id,
-            }
-            for entry in self.in_order(Finding)
-        ]
-
-    def _message(self, finding: Finding) -> str:
-        """It may name a party, and they are introduced in the first clauses."""
-        others = (place["clause"] for place in finding.see_also)
-        return self.spelt(finding.message, finding.clause, *others, *range(4))
-
-    def rejected(self) -> Iterator[Report]:
-        for entry in reversed(self._view.page(Quoted, limit=self._view.seq, history=True)):
-            if entry.status == "rejected":
-                why = self._view.why(entry.id).reason or ""
-                reason = why.removeprefix("retracted by second_reading: ")
-                yield {"reason": reason, **self.where(entry.value.place), "id": entry.id}
-
-    def typed_clauses(self) -> Iterator[Report]:
-        typings = {entry.value.clause: entry.value for entry in self._view.all(Typing)}
-        for clause in self._clauses:
-            typing = typings.get(clause.index)
+def _checks(failed: Collection[str], unable: Collection[str], amended: bool) -> Iterator[Report]:
+    """A check that could not run on all of the text has neither passed nor failed."""
+    for check in CHECKS:
+        if amended or check != "amendment_match":
             yield {
-                "index": clause.index,
-                "number": self.spelt(clause.number, clause.index) or None,
-                "heading": self.spelt(clause.heading, clause.index) or None,
-                "page": clause.page,
-                "types": list(typing.types) if typing else [],
-                "disputed_types": list(typing.disputed) if typing else [],
-                "text": self._written.get(clause.index, clause.text),
+                "check": check,
+                "passed": False if check in failed else None if check in unable else True,
             }

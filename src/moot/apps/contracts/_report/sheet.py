@@ -15,11 +15,11 @@ with needs_extra("contracts"):
 
 _WRAPPED = {
     **dict.fromkeys(["File", "Title", "Check", "Type", "Quotation", "Governing law"], 28),
-    **dict.fromkeys(["Parties", "Message", "Notes"], 44),
+    **dict.fromkeys(["Parties", "Message", "Notes", "Deadline"], 44),
     "Passage": 70,
     "Text": 120,
 }
-_WIDTHS = _WRAPPED | dict.fromkeys(["Clause", "Page", "Findings", "Currency", "Result"], 11)
+_WIDTHS = _WRAPPED | dict.fromkeys(["Page", "Findings", "Currency"], 11)
 _OPTIONS = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
 Row = Sequence[object]
 
@@ -33,8 +33,18 @@ def render(reports: Sequence[Report]) -> bytes:
             ["Check", "Clause", "Page", "Quotation", "Message", "Passage", "Id"],
             _findings,
         ),
-        ("Amounts", ["Value", "Currency", "Clause", "Page", "Quotation", "Passage"], _amounts),
+        (
+            "Amounts",
+            ["Value", "Currency", "Clause", "Page", "Quotation", "Passage", "Notes"],
+            _amounts,
+        ),
         ("Clauses", ["Type", "Clause", "Page", "Text"], _clauses),
+        (
+            "Deadlines",
+            ["Due date", "Next date", "Deadline", "Clause", "Page", "Passage", "Notes"],
+            _deadlines,
+        ),
+        ("History", ["Term", "Became", "Made by", "Clause", "Page", "Passage"], _history),
     )
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, _OPTIONS) as book:
@@ -75,27 +85,57 @@ def _contract(report: Report) -> Iterator[Row]:
     values = [report[field] for field in FIELDS]
     yield [
         report["title"],
-        report["status"],
-        None if report["status"] == "unreadable" else len(report["findings"]),
+        report["status"].replace("_", " "),
+        # A contract that was not understood must not be counted among those with no findings.
+        None
+        if report["status"] == "unreadable"
+        else len(report["findings"]) or (None if report["problems"] else 0),
         "; ".join(party["name"] for party in report["parties"]),
         *(
             date.fromisoformat(value) if value and field.endswith("date") else value
             for field, value in zip(FIELDS, values, strict=True)
         ),
-        " ".join([*report["problems"], words.gaps(report)]).strip(),
+        " ".join([*report["problems"], *words.remarks(report), words.gaps(report)]).strip(),
     ]
 
 
 def _findings(report: Report) -> Iterator[Row]:
     for one in report["findings"]:
-        where = [one["number"], one["page"], one["quote"]]
+        where = [_citation(one), one["page"], one["quote"]]
         yield [words.named(one["check"]), *where, one["message"], _passage(report, one), one["id"]]
 
 
 def _amounts(report: Report) -> Iterator[Row]:
     for one in report["amounts"]:
-        where = [one["number"], one["page"], one["quote"]]
-        yield [Decimal(one["value"]), one["currency"], *where, _passage(report, one)]
+        where = [_citation(one), one["page"], one["quote"]]
+        yield [Decimal(one["value"]), one["currency"], *where, _passage(report, one), _caution(one)]
+
+
+def _deadlines(report: Report) -> Iterator[Row]:
+    for one in report["deadlines"]:
+        days = [one[key] and date.fromisoformat(one[key]) for key in ("date", "next")]
+        yield [*days, one["description"], _citation(one), one["page"], one["quote"], _caution(one)]
+
+
+def _history(report: Report) -> Iterator[Row]:
+    terms = [(words.named(field), term) for field, term in report["key_terms"].items() if term]
+    for name, term in [*terms, *((one["name"], one) for one in report["defined_terms"])]:
+        for one in term["history"] if term["history"][1:] else ():
+            source = words.made_by(one) or "the contract"
+            yield [name, one["value"], source, _citation(one), one["page"], one["quote"]]
+
+
+def _citation(item: Report) -> str | None:
+    citation: str | None = item["citation"]
+    return citation and citation.removeprefix("clause ")
+
+
+def _caution(item: Report) -> str:
+    cautions = (
+        ("Read by OCR.", item["ocr"]),
+        ("The currency is assumed.", item.get("currency_assumed")),
+    )
+    return " ".join(text for text, applies in cautions if applies)
 
 
 def _clauses(report: Report) -> Iterator[Row]:

@@ -31,13 +31,16 @@ def _parts(reports: Sequence[Report]) -> Iterator[RenderableType]:
             yield Padding(_line((problem, "red")), (0, 2), expand=False)
         if report["status"] != "unreadable":
             yield Padding(_terms(report), (1, 2, 0, 2), expand=False)
-            for finding in report["findings"]:
+            # What was not read has been said above.
+            for finding in (one for one in report["findings"] if one["check"] != "readable"):
                 yield Padding(_finding(report, finding), (1, 2, 0, 2), expand=False)
         yield ""
     if len(reports) > 1:
         unread = sum(report["status"] == "unreadable" for report in reports)
         findings = sum(len(report["findings"]) for report in reports) - unread
         total = f"{len(reports) - unread} reviewed, {words.counted(findings, 'finding')}"
+        unclear = sum(report["status"] == "not_understood" for report in reports)
+        total += f", {unclear} not understood" if unclear else ""
         yield Text(total + (f", {unread} not read" if unread else ""), "bold")
 
 
@@ -51,7 +54,16 @@ def _terms(report: Report) -> Table:
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold")
     for party in report["parties"]:
-        table.add_row("Party", _line((party["name"], ""), (words.called(party), "dim")))
+        source = (
+            f"set by {party['corrected_by']}"
+            if party["corrected_by"]
+            else "by OCR"
+            if party["ocr"]
+            else ""
+        )
+        table.add_row(
+            "Party", _line((party["name"], ""), (words.called(party), "dim"), (source, "dim"))
+        )
     if not report["parties"]:
         table.add_row("Parties", Text("not found", "dim"))
     for field, term in report["key_terms"].items():
@@ -60,6 +72,19 @@ def _terms(report: Report) -> Table:
             continue
         source = f"set by {term['corrected_by']}" if term["corrected_by"] else words.located(term)
         table.add_row(words.named(field), _line((term["value"] or "none", ""), (source, "dim")))
+        if history := words.history(term):
+            table.add_row("", _line((history, "dim")))
+    for deadline in (one for one in report["deadlines"] if one["kind"] != "end" or one["next"]):
+        day = deadline["date"] or "no date"
+        day += f", next {deadline['next']}" if deadline["next"] else ""
+        parts = (day, ""), (deadline["description"], ""), (words.located(deadline), "dim")
+        table.add_row(words.named(deadline["kind"]), _line(*parts))
+    for amendment in report["amendments"]:
+        table.add_row("Amendment", _line((amendment["path"], ""), (amendment["date"] or "", "dim")))
+        for change in amendment["changes"]:
+            table.add_row("", _line((words.changed(change), "dim")))
+    for term in (one for one in report["defined_terms"] if one["history"][1:]):
+        table.add_row("Changed", _line((term["name"], ""), (words.history(term), "dim")))
     if amounts := list(dict.fromkeys(amount["text"] for amount in report["amounts"])):
         more = f"and {len(amounts) - _MOST_AMOUNTS} more" if amounts[_MOST_AMOUNTS:] else ""
         table.add_row("Amounts", _line(("; ".join(amounts[:_MOST_AMOUNTS]), ""), (more, "dim")))
@@ -67,7 +92,10 @@ def _terms(report: Report) -> Table:
         f"{words.named(kind)} {', '.join(dict.fromkeys(map(words.cited, clauses)))}"
         for kind, clauses in words.clauses_by_type(report).items()
     )
-    for label, text in (("Clauses", kinds), ("Notes", words.gaps(report))):
+    for label, text in (
+        ("Clauses", kinds),
+        ("Notes", " ".join([*words.remarks(report), words.gaps(report)]).strip()),
+    ):
         if text:
             table.add_row(label, _line((text, "")))
     return table

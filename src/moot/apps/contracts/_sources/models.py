@@ -65,7 +65,7 @@ def model_rivals(model: Any, mode: Mode | None = None) -> list[Source]:
         writes=(Party, Candidate),
         shows=_likely_clauses,
         output=Quotations,
-        accept=lambda reply, turn: list(_values(reply, Text(turn).clauses)),
+        accept=lambda reply, turn: list(_values(reply, Text(turn.new[0].value, turn).clauses)),
         instructions="Find this contract's parties, its dates (as YYYY-MM-DD) and the place whose "
         "law governs it. For each, copy the words that state it. Leave out what is not stated.",
         mode=mode,
@@ -91,8 +91,10 @@ def model_rivals(model: Any, mode: Mode | None = None) -> list[Source]:
 
 def _likely_clauses(turn: Turn) -> Iterator[Entry[Clause]]:
     room = _CONTEXT * 3 // 4
-    for entry in turn.all(Clause):
+    for entry in turn.peek().all(Clause):
         clause = entry.value
+        if clause.amendment:
+            continue
         if clause.index < 3 or _ABOUT_KEY_TERMS.search(clause.text):
             cost = estimate_tokens(entry.value.model_dump_json())
             if cost <= room:

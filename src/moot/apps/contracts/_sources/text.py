@@ -1,31 +1,41 @@
-"""The clauses as the sources see them."""
+"""The clauses that a reader reads."""
 
 from collections.abc import Callable, Iterable
 
-from moot import Turn, View
-from moot.apps.contracts._facts import Clause, Label, Quoted
+from moot import Each, Turn
+from moot.apps.contracts._facts import (
+    Amendment,
+    Clause,
+    Contract,
+    Document,
+    Label,
+    Quoted,
+    Revision,
+)
 
-# A dozen sources read the same clauses, which never change, so the last contract's are kept.
-_last: dict[str, tuple[list[str], list[Clause]]] = {}
-
-
-def clauses_on(view: View) -> tuple[list[str], list[Clause]]:
-    """Give the clauses' ids and values by index, which a retracted clause does not shift."""
-    (newest,) = view.page(Clause, limit=1, history=True)
-    if (found := _last.get(newest.id)) is None:
-        entries = view.page(Clause, limit=newest.value.index + 1, history=True)[::-1]
-        found = [entry.id for entry in entries], [entry.value for entry in entries]
-        _last.clear()
-        _last[newest.id] = found
-    return found
+# What brings text to the board: the contract, an amendment, and the clauses that one changes.
+NEW_TEXT = Each(Document, Revision)
+Origin = Contract | Amendment | Revision
 
 
 class Text:
-    """A contract's clauses, and a way to post what is read in them."""
+    """One document's clauses, and a way to post what is read in them.
 
-    def __init__(self, turn: Turn) -> None:
+    A document that the rules cannot understand has none, so that nothing is misread in it.
+    """
+
+    def __init__(self, origin: Origin, turn: Turn) -> None:
         self._turn = turn
-        self._ids, self.clauses = clauses_on(turn)
+        if isinstance(origin, Revision):
+            self.clauses = [clause for clause in origin.clauses if clause.text]
+            self._ids = {clause.index: turn.new[0].id for clause in self.clauses}
+            return
+        amendment = origin.sha256 if isinstance(origin, Amendment) else ""
+        # Clauses never change, and each reading names its own clause as its ground.
+        entries = turn.peek().all(Clause) if origin.language != "other" else []
+        own = [entry for entry in entries if entry.value.amendment == amendment]
+        self.clauses = [entry.value for entry in own]
+        self._ids = {entry.value.index: entry.id for entry in own}
 
     def post(self, facts: Iterable[Quoted | Label]) -> None:
         for fact in facts:

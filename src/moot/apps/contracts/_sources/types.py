@@ -7,20 +7,21 @@ from moot import Alias, Entry, Revived, Settled, Source, Turn, Withdrawn, on
 from moot.apps.contracts._classify.rules import label_by_rules, usual_name
 from moot.apps.contracts._classify.statistical import label_by_statistics
 from moot.apps.contracts._facts import Clause, Contract, Label, Retyping, TypeOpinion, Typing
-from moot.apps.contracts._sources.text import Text
+from moot.apps.contracts._sources.text import NEW_TEXT, Origin, Text
 
 ACCEPTED = 0.9  # the summed confidence that gives a clause a type
 DISPUTED = 0.75  # support from which a type that falls short is still shown
 
 
-@on(Contract, reads=Clause, writes=Label)
-async def wording(_: Contract, turn: Turn) -> None:
-    Text(turn).read_each(label_by_rules)
+@on(NEW_TEXT, reads=Clause, writes=Label)
+async def wording(origin: Origin, turn: Turn) -> None:
+    Text(origin, turn).read_each(label_by_rules)
 
 
-@on(Contract, where=lambda contract: contract.language == "en", reads=Clause, writes=Label)
-async def statistics(_: Contract, turn: Turn) -> None:
-    Text(turn).read_each(label_by_statistics)
+@on(NEW_TEXT, reads=Clause, writes=Label)
+async def statistics(origin: Origin, turn: Turn) -> None:
+    if turn.peek().all(Contract)[0].value.language == "en":
+        Text(origin, turn).read_each(label_by_statistics)
 
 
 class Aliases(Source):

@@ -1,0 +1,1 @@
+"""Amendments: reading their instructions, and applying them to the contract's text."""

@@ -1,0 +1,291 @@
+"""Reading what an amendment says to do: replace, delete, add, or change one value."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from moot._text.numbering import ROMAN, ZH_NUMERAL, number_path
+from moot.apps.contracts._extract.dates import MAY, find_dates
+from moot.apps.contracts._extract.quantities import find_quantities
+from moot.apps.contracts._extract.sentences import sentence_at
+from moot.apps.contracts._facts import Action, Clause
+
+AMENDS = re.compile(
+    r"(?i)amendment|amending|addendum|supplement(?:al|ary)? (?:agreement|no|to)|modification"
+    r"|extension"
+    r"|variation|change order|waiver|(?:renewal|termination) (?:agreement|of)|side letter"
+    r"|(?:补充|变更|修订|续[签租]|延期|展期|增补)(?:协议|合同)"
+)
+_NUMBER = (
+    rf"(?:\d{{1,3}}(?:\.\d{{1,3}}){{0,4}}(?:\.[A-Z]\b)?|{ROMAN}\b)(?: ?\([a-zA-Z\d]{{1,4}}\))*"
+)
+_TARGET = re.compile(
+    r"(?i:(?:sub-?)?(?:section|clause|article|paragraph)s?) "
+    rf"(?P<numbers>{_NUMBER}(?:(?:,? and |, ){_NUMBER})*)"
+    r"|(?P<part>(?i:exhibit|schedule|annex|appendix|attachment) (?:[A-Z]|\d\d?|[IVX]+)\b"
+    r"(?:[-.]\d\d?)?|附件[一二三四五六七八九十\d]+)"
+    rf"|第(?P<article>{ZH_NUMERAL}|\d\d?(?:\.\d\d?)+)[条款]"
+    rf"(?:第[（(]?(?P<item>{ZH_NUMERAL})[）)]?[款项])?"
+)
+_IS = r"\b(?:is|are|shall be|will be) (?:hereby )?(?:further )?"
+_VERB = re.compile(
+    rf"{_IS}(?:amended|deleted|replaced|restated|substituted|superseded|changed|modified|revised"
+    r"|added"
+    r"|inserted|removed|struck|stricken|increased|decreased|reduced|extended|adjusted|varied"
+    r"|supplemented)"
+    r"|\b(?:shall|will) (?:now |henceforth )?read\b"
+    r"|(?:^|(?<=[.:–-] )|(?<=\n)|(?<=\) )|(?<=hereby ))"
+    r"(?:[Dd]elete|[Rr]eplace|[Aa]mend|[Ii]nsert|[Aa]dd) "
+    r"|(?:修改|变更|调整|更改|修订|替换|改|增加|减少|提高|降低|延长|缩短)(?:为|至|到|如下)|删除"
+    r"|废止|不再(?:适用|执行)|新增|增加[第一如以]"
+)
+_NO_INSTRUCTION = re.compile(
+    r"(?i)^(?:\S{1,6} )?(?:[\w ]{3,30}\. )?(?:whereas|except|save|if|in the event|to the extent)\b"
+    rf"|\b{MAY}\b|^鉴于|除[^，]*外|^[如若]"
+)
+_IN_PART = re.compile(
+    r"(?i)\b(?:sentences?|paragraph|words?|phrase|definitions?|table|line|reference"
+    r"|proviso)\b[^.]{0,50}$"
+)
+_REPLACES = re.compile(
+    r"(?:deleted|removed|struck|stricken)[^.:]{0,40}? and [^.:]{0,40}?(?:replaced|substituted"
+    r"|inserted)"
+    r"|(?:replaced|restated|superseded|substituted)|(?:amended|revised|modified|varied)[^.:]{0,40}?"
+    r"(?:to read|so (?:as|that it) \w+ ?reads?|entirety|to state)"
+    r"|(?:shall|will) (?:now |henceforth )?read|^[Rr]eplace|[Dd]elete [^:]* and "
+    r"(?:replace|substitute|insert)"
+    r"|(?:修改|变更|调整|更改|修订|替换|改)(?:为|如下)"
+)
+_DELETES = re.compile(
+    rf"{_IS}(?:deleted|removed|struck|stricken)|^[Dd]elete|删除|废止|不再(?:适用|执行)"
+)
+_ADDS = re.compile(r"\b(?:[Aa]dd(?:ed|ing)?|[Ii]nsert(?:ed|ing)?)\b|新增|增加[第一如以]")
+_QUOTED = r"""["“](?P<{}>[^"“”]{{1,400}}?)(?:[.,;]?)["”]"""
+_OLD, _NEW = _QUOTED.format("old"), _QUOTED.format("new")
+_WORDS = r"""[^"“”]{0,70}?"""
+_SUBSTITUTIONS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"substitut\w+ {_WORDS}{_NEW} (?:for|in place of) {_WORDS}{_OLD}",
+        rf"(?:[Rr]eplac|[Dd]elet|[Cc]hang|[Ss]trik)\w+ {_WORDS}{_OLD}{_WORDS}\b"
+        rf"(?:with|by|to|substitut\w+|insert\w+) {_WORDS}{_NEW}",
+        r"(?:\b(?:words?|phrase|figure|number|amount|sum|date|references? to)"
+        rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended"
+        rf"|substituted) {_WORDS}{_NEW}",
+        rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|修订|替换|改)为[：:]?{_NEW}",
+    )
+]
+_FROM = re.compile(r"(?:\bfrom|\b[Rr]eplac\w+|\b[Dd]eleting|由|原为|从) ?$")
+_TO = re.compile(
+    r"(?:\bto(?: be| read)?|\bwith|\buntil|\bthrough|\bsubstituting|[为至到])[:：]? ?[\"“]?$"
+)
+_MEANS = re.compile(
+    r"""["“]([^"“”]{2,40})["”] (?:shall |will )?(?:now )?means? (?:the sum of )?$"""
+)
+_OPENS_TEXT = re.compile(
+    r"""[:：]\s*["“]?|(?:following|follows)\.\s+["“]?|(?:with|by|read|为) ?["“]"""
+)
+_ENDS_TEXT = re.compile(r"""["”]\.?(?=\n|$)""")
+_AFTERWARDS = re.compile(
+    r"(?i)\n(?:except|save|all other|in all other|in witness|this (?:\w+ )?amendment"
+    r"|the (?:remaining|other) (?:terms|provisions)|除|本补充协议|原(?:合同|协议)其[他余])"
+)
+
+
+class Span(NamedTuple):
+    clause: int
+    start: int
+    end: int
+
+
+class Target(NamedTuple):
+    """A clause's number and the item within it, or an attachment's name."""
+
+    number: str = ""
+    items: tuple[str, ...] = ()
+    part: str = ""
+
+
+class Instruction(NamedTuple):
+    """`new` is where the new wording stands. `old`, or else `subject`, says what it replaces."""
+
+    action: Action
+    span: Span
+    target: Target | None = None
+    new: tuple[Span, ...] = ()
+    old: str = ""
+    subject: str = ""
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    kind: Literal["date", "money", "percent", "duration", "count"]
+    value: object
+
+
+def values_in(clause: Clause) -> list[Value]:
+    dates = [Value(one.start, one.end, "date", one.value) for one in find_dates(clause.text)]
+    amounts = [
+        Value(one.start, one.end, one.kind, (one.value, one.unit if one.kind == "duration" else ""))
+        for one in find_quantities(clause)
+    ]
+    return sorted([*dates, *amounts], key=lambda value: value.start)
+
+
+def find_instructions(clauses: Sequence[Clause]) -> Iterator[Instruction]:
+    quoted: list[Span] = []  # new wording, which gives no instructions of its own
+    for at, clause in enumerate(clauses):
+        text, reached = clause.text, 0
+        values = values_in(clause)
+        cues = [verb.span() for verb in _VERB.finditer(text)]
+        cues += [(one.start, one.start) for one in values if _MEANS.search(text, 0, one.start)]
+        for start, end in sorted(cues):
+            first, last = sentence_at(text, start, end)
+            inside = any(s.clause == clause.index and s.start <= start < s.end for s in quoted)
+            if start < reached or inside or _NO_INSTRUCTION.search(text[first:start]):
+                continue
+            found = list(_read(clauses[at:], Span(clause.index, first, last), start, values))
+            reached = max([last, *(one.span.end for one in found)])
+            quoted += [span for one in found for span in one.new]
+            yield from found
+
+
+def _read(
+    clauses: Sequence[Clause], sentence: Span, verb: int, values: Sequence[Value]
+) -> Iterator[Instruction]:
+    """Read the sentence that has a verb of amending at `verb`, in the first of these clauses."""
+    clause, (index, first, last) = clauses[0], sentence
+    text = clause.text
+    opens = _OPENS_TEXT.search(text, verb, last + 3)
+    lead_end = opens.start() if opens else last
+    # The number that opens a paragraph is the amendment's own.
+    own = (
+        first + 1
+        if text.startswith(clause.number or "\0", first) and not clause.number.isascii()
+        else first
+    )
+    named = _TARGET.search(text, own, lead_end)
+    if not named and clause.heading and first < 150:
+        named = _TARGET.search(text, 1, first)
+    targets = _targets(named) if named else []
+    target = targets[0] if targets else None
+    line_end = text.find("\n", verb) % (len(text) + 1)
+    swaps = next(
+        filter(None, (list(p.finditer(text, first, line_end)) for p in _SUBSTITUTIONS)), []
+    )
+    if swaps and swaps[0].start() < last:
+        for swap in swaps:
+            whole = Span(index, first, max(last, swap.end()))
+            yield Instruction(
+                "substitute", whole, target, (Span(index, *swap.span("new")),), swap["old"]
+            )
+        return
+    lead = text[first : lead_end + 4]
+    entire = bool(named and not _IN_PART.search(text, first, max(named.start(), first)))
+    if named and not text[named.end() : verb].isascii():
+        entire &= not re.search(
+            "[的中]",
+            re.sub(
+                "原?(?:约定|内容|条款)的?.*|的(?:全部)?(?:内容|约定)", "", text[named.end() : verb]
+            ),
+        )
+    wording = _wording(clauses, opens.end(), target) if opens else ()
+    inside = [one for one in values if first <= one.start < last]
+    if (
+        target
+        and entire
+        and wording
+        and _REPLACES.search(lead)
+        and not re.search(r"\bby (?:add|insert)", lead)
+    ):
+        yield Instruction(
+            "replace",
+            Span(index, first, wording[0].end if wording[0].clause == index else last),
+            target,
+            wording,
+        )
+        yield from (Instruction("delete", sentence, other) for other in targets[1:])
+    elif target and wording and _ADDS.search(lead) and not re.search("delet|replac", lead):
+        yield Instruction(
+            "add",
+            Span(index, first, wording[0].end if wording[0].clause == index else last),
+            target,
+            wording,
+        )
+    elif entire and _DELETES.search(lead) and not _REPLACES.search(lead):
+        yield from (Instruction("delete", sentence, one) for one in targets)
+    elif changed := _changed_value(text, sentence, verb, inside, target):
+        yield changed
+    elif target or wording or inside:
+        yield Instruction("edit", sentence, target)
+
+
+def _targets(named: re.Match[str]) -> list[Target]:
+    if named["part"]:
+        return [Target(part=named["part"])]
+    if named["article"]:
+        return [Target(named["article"], (named["item"],) if named["item"] else ())]
+    return [
+        Target(re.split(r" ?\(", number)[0], tuple(re.findall(r"\((\w+)\)", number)))
+        for number in re.findall(_NUMBER, named["numbers"])
+    ]
+
+
+def _changed_value(
+    text: str, sentence: Span, verb: int, values: Sequence[Value], target: Target | None
+) -> Instruction | None:
+    """Read "the fee is increased from $5 to $6", with or without the old value."""
+    index, first, _ = sentence
+    old = next((one for one in values if _FROM.search(text, first, one.start)), None)
+    for value in (one for one in values if one.start >= verb and one is not old):
+        means = _MEANS.search(text, first, value.start)
+        if means or _TO.search(text, verb, value.start):
+            subject = means[1] if means else text[first : min(verb, old.start) if old else verb]
+            was = text[old.start : old.end] if old and old.kind == value.kind else ""
+            return Instruction(
+                "substitute", sentence, target, (Span(index, value.start, value.end),), was, subject
+            )
+    return None
+
+
+def _wording(clauses: Sequence[Clause], start: int, target: Target | None) -> tuple[Span, ...]:
+    """Give the new wording from `start`. If it is numbered, it was cut into clauses of its own."""
+    clause, text = clauses[0], clauses[0].text
+    closed = text[start - 1] in '"“' and _closing_quote(text, start)
+    ends = [match.start() for match in (_AFTERWARDS.search(text, start),) if match]
+    following = _next_instruction(text, start)
+    end = closed or min([*ends, following or len(text)])
+    spans = [Span(clause.index, start, end)] if text[start:end].strip() else []
+    path = number_path(target.number) if target else ()
+    for later in clauses[1:] if end == len(text) and path else ():
+        own = number_path(later.number.strip("第条"))
+        if not later.continued and (
+            own[: len(path)] != path or (spans and own == path) or _VERB.search(later.text[:200])
+        ):
+            break
+        stop = _AFTERWARDS.search(later.text) or _ENDS_TEXT.search(later.text)
+        spans.append(Span(later.index, 0, stop.start() if stop else len(later.text)))
+    return tuple(spans)
+
+
+def _closing_quote(text: str, start: int) -> int | None:
+    """Find the quotation mark that ends the new wording, which may have others within it."""
+    depth = 1
+    for mark in re.finditer('["“”]', text[start:]):
+        at = start + mark.start()
+        if text[at - 1] == "\n":  # Each paragraph of a quotation opens with a mark.
+            continue
+        opens = mark[0] == "“" or (mark[0] == '"' and text[at - 1] in ' ("[')
+        depth += 1 if opens else -1
+        if not depth:
+            return at
+    return None
+
+
+def _next_instruction(text: str, start: int) -> int | None:
+    for verb in _VERB.finditer(text, start):
+        line = text.rfind("\n", start, verb.start())
+        if line >= 0 and _TARGET.search(text, line, verb.end() + 20):
+            return line
+    return None

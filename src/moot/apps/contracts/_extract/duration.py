@@ -1,0 +1,388 @@
+"""When an English contract's term starts and ends.
+
+A sentence counts only from where the contract or its term is the subject, and only as far as
+it goes on speaking of that. So "any action under this Agreement must begin within five years"
+gives nothing, and neither does a renewal.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from moot.apps.contracts._extract.dates import MAY, ORDINALS, Dated, runs_until, shifted
+from moot.apps.contracts._extract.lengths import Length, find_lengths
+from moot.apps.contracts._extract.papers import PAPER
+from moot.apps.contracts._extract.sentences import lowered, quoted_around, sentence_at
+from moot.apps.contracts._extract.starts import Start, date_at, start_at
+from moot.apps.contracts._facts import (
+    AGREEMENT_DATE,
+    END_DATE,
+    START_OF_THE_TERM,
+    Candidate,
+    Clause,
+    Lookup,
+)
+
+_THIS = rf"(?:this (?:[\w&/-]+,? ){{0,5}}?{PAPER}(?: {PAPER})?|the (?:agreement|contract|lease))\b"
+_KIND = (
+    r"(?:initial|original|primary|first|base|basic|fixed|effective|valid|contract|agreement|lease"
+    r"|licen[cs]e|employment|cooperation|subscription|consulting|engagement|services?)"
+)
+_WHOLE = (
+    rf"{_THIS}|(?:(?:the|this|such|your|\w+['’]s|the \w+['’]s) )?(?:employment|engagement"
+    r"|appointment"
+    r"|cooperation|licen[cs]e|franchise|tenancy|sponsorship|services|project|partnership"
+    r"|joint venture)\b"
+)
+_SUBJECT = re.compile(
+    r"(?<![a-z])(?=[a-z\"“])(?:"
+    rf"""(?:(?:the|this|its|all) )?["“]?(?:{_KIND} ){{0,2}}(?:terms?|duration|period"""
+    r"""|validity(?: period)?)["”]?"""
+    rf" (?:of|for|under) (?:{_WHOLE})"
+    rf"""|(?:(?:the|this|its) ["“]?|["“])(?:{_KIND} ){{0,2}}term\b["”]?"""
+    r"""(?! (?:of|for|loan|sheet)\b| ["“])(?: hereof)?"""
+    r"""|(?:the )?["“]?(?:contract|agreement|cooperation|employment|initial) period\b["”]?"""
+    r"""(?! of)"""
+    rf"|(?:{_KIND} )?(?:term|duration)(?= ?[:|])"
+    rf"|{_THIS}|(?:your|(?:the )?(?:executive|employee)['’]s) employment\b"
+    r"|(?P<duties>(?:(?:the|all|your|our|its|their|(?:each|either|the) (?:\w+ )?\w+['’]s?) ){1,2}"
+    r"(?:respective |confidentiality |rights and )?(?:obligations|provisions|restrictions"
+    r"|undertakings"
+    r"|duties)(?: (?!under|in |of this)[\w'’-]+){0,6} (?:hereunder|herein"
+    rf"|(?:under|in|of) {_THIS})))"
+)
+_OPENS = re.compile(
+    r"(?:^|[\n.:;,)\]–—-] ?|\b(?:that|and|then|but|herein|hereof|hereunder|below|terminated|earlier"
+    r"|sooner|parties|foregoing|(?:\d|[ivx]+\.)|term|termination|duration) )$"
+)
+_HINT = re.compile(
+    r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
+    r"|continu|extend"
+)
+# Names and provisos, which may stand anywhere in the sentence.
+_ASIDE = re.compile(
+    r""" ?\((?![a-z]\)|[ivx]+\)|\d+ ?[a-z ]{0,3}\)|s\))(?:[^()]|\([^()]*\)){2,200}\)"""
+    r"|(?:,|(?<=\band)|(?<=\bshall)|(?<=\bwill)) (?:unless|subject to|except|if not|save"
+    r"|to the extent)\b"
+    r".{0,220}?(?:,| (?=shall|will))(?= ?(?:shall|will|continu|remain|end|expir|terminat|until|for "
+    r"|be |and (?:shall |will )?(?:continu|end|expir|remain)))"
+)
+_TURNS_AWAY = re.compile(
+    rf"\b(?:{MAY}|if|notice|renew\w*|surviv\w*|unless|provided,? (?:that|however)|except"
+    r"|supersed\w+|replac\w+|amends"
+    r"|within|whereas|option|in the event|probation\w*|trial|warrant\w+|claims?|actions?|not"
+    r"|additional"
+    r"|successive|automatically (?:be )?extend\w*|be (?:automatically )?extended|amended)\b"
+    r"|(?:[,;]| and| but) (?:the|any|each|all|such|either|no|neither) [^,;]{0,60}?\b"
+    r"(?:shall|will|must)\b"
+)
+_BEGINS = re.compile(
+    r"\b(?:(?:commenc|begin|start)(?:e|es|s|ing|ning)?(?: effective| with effect)?"
+    r"|(?:deemed to )?have commenced"
+    r"|effective(?: and binding| immediately| retroactively)?|operative"
+    r"|(?:into|in|takes?|ha(?:ve|s)) (?:full |legal )?(?:force|effect)(?: and effect)?"
+    r"(?: immediately)?"
+    r"|binding(?: (?:up)?on (?:the|both) parties)?)"
+    r"(?: and (?:shall |will )?(?:be(?:come)? |be deemed )?(?:effective|binding))?,? +"
+    r"(?:(?:on and from|on|upon|as of|as from|as at|from and after|from|with|at|after)\b,? +"
+    r"|(?=when |once |the date|\d|[a-z]{3,9}\.? \d))"
+    r"|(?:\b(?:be|is|run|runs|extend|valid|period|term|means|continue)|:) +from +"
+    r"|\bis +(?=the effective date)"
+)
+_NO_START = re.compile(
+    r"(?:the )?(?:part(?:y|ies)|each|both|all|any|and|its|their|respect|regard|accordance)\b"
+    r"(?![^.]{0,25}(?:sign|execut))"
+)
+_ENDING = (
+    r"\b(?:(?:expir|terminat|conclud|ceas|laps)(?:e|es|ing)|end(?:s|ing)?"
+    r"|no further force(?: (?:and|or) effect)?)"
+    r"(?: (?:automatically|without (?:further )?notice|in (?:its|their) entirety|by its terms"
+    r"|to have effect),?)*"
+)
+_UNTIL = r"\b(?:until|till|through|thru|up to)(?:,? and including,?)?"
+_EXTENDED = r"\b(?:is|are|shall be|will be|be) (?:hereby )?(?:further )?(?:extended|renewed)\b"
+_EXTENDS = re.compile(
+    rf"{_EXTENDED}|\b(?:hereby|agree to|wish to) (?:extends?|renews?) "
+    rf"(?:the (?:\w+ )?term(?: of {_THIS})?|{_THIS})"
+)
+_ENDS_AT = re.compile(
+    rf"(?:{_ENDING}(?: +(?:on|upon|at|as of|after|in|effective))?|{_UNTIL}|\bdate +to),? +"
+)
+_EARLIER = re.compile(
+    rf"(?:{_ENDS_AT.pattern}|\bbe )(?:the )?(?:date (?:that|which) is the )?(?:earl(?:ier|iest)"
+    r"|first|sooner)\b"
+)
+_LATER = re.compile(
+    r"\bthe (?:lat(?:er|est|ter)|last to|longer|greater)\b|whichever (?:is|occurs|comes) "
+    r"(?:later|last|longer)"
+)
+_AN_OPTION = re.compile(r"(?:\(\w{1,3}\)|\b(?:of|or|and|occur):?),?\s+(?:on |upon )?")
+_THE_DAY = re.compile(
+    r"(?:the (?:date|day) (?:that is |which is |falling |occurring )?"
+    r"|the (?:end|expiration|expiry) of )?"
+    r"(?:an? |the )?(?:(?:period|term) of )?"
+)
+_LASTS = re.compile(
+    r"(?:\b(?:for|be|is|means?|last|lasts|have|has|continue|run)|[:|]) +(?:for )?(?:an? |the )?"
+    r"(?:(?:initial|original|primary|fixed|minimum|total|full|entire|consecutive) )*"
+    r"(?:(?:term|period|duration)(?: of time)? +(?:of )?)?$"
+)
+_LENGTH_FIRST = re.compile(
+    r"[^.;]{0,60}?\b(?:for|being|i\.e\.,?) (?:an? (?:total|term|period) of )?"
+    r"|,? ?\((?:an? (?:term|period) of )?|, (?:an? (?:term|period) of )?"
+)
+_COUNTED_FROM = re.compile(
+    r"(?:\(s\))?(?:[ -](?:period|term))?[ ,]*"
+    r"(?:(?:to |which (?:shall |will )?|and (?:shall |will )?)?"
+    r"(?:commenc|beginn?|start|count|calculat|runn?|effective)(?:e|es|s|ed|ing)?"
+    r"(?: +(?:on|upon|as of|from|with|at))?|(?:immediately )?(?:from and (?:after|including)|from"
+    r"|after|following|of|as of)) +"
+)
+_THAT_DAY = re.compile(
+    r"(?:such|that|said) (?:date|time)|its commencement|(?:the )?commencement(?! date| of (?!th))"
+)
+_NO_LIMIT = re.compile(
+    r"[ ,]*(?:\(s\) )?(?:prior|before|in advance|['’]s? |notice|written|each|per )"
+)
+_ANNIVERSARY = re.compile(
+    rf"\b(?:({'|'.join(ORDINALS)})|(\d\d?) ?(?:s ?t|n ?d|r ?d|t ?h))(?: \(\d\d? ?[a-z ]{{0,3}}\))?"
+    r"(?:[ -](?:year|annual|yearly))? anniversary(?: date)?"
+)
+_SURE, _COUNTED, _START, _WEAK = 0.85, 0.7, 0.8, 0.8
+
+
+class _Statement(NamedTuple):
+    """Where a sentence speaks of the term. `weight` is lower if it speaks only of the duties."""
+
+    start: int
+    body: int
+    end: int
+    sentence_end: int
+    weight: float
+
+
+def find_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Candidate | Lookup]:
+    text = lowered(clause.text)
+    if not _HINT.search(text):
+        return
+    reader = None
+    for statement in _statements(clause.text, text):
+        reader = reader or _Reader(clause, text, dates)
+        yield from reader.read(statement)
+    if clause.amendment and (extension := _EXTENDS.search(text)):
+        yield from _Reader(clause, text, dates).extension(extension)
+
+
+def _without_asides(text: str) -> str:
+    return _ASIDE.sub(lambda aside: " " * len(aside[0]), text)
+
+
+def _statements(written: str, text: str) -> Iterator[_Statement]:
+    reached = 0
+    for subject in _SUBJECT.finditer(text):
+        if not _OPENS.search(text, max(subject.start() - 14, 0), subject.start()):
+            continue
+        first, last = sentence_at(written, *subject.span())
+        while text[last - 1 : last + 1] in (":\n", ";\n") or text.endswith(
+            ("; or", "; and"), 0, last
+        ):
+            following = (
+                sentence_at(written, last + 2, last + 2)[1] if last + 2 < len(text) else last
+            )
+            if following <= last:
+                break
+            last = following
+        if subject.start() < reached or _is_conditional(text[first : subject.start()]):
+            continue
+        body = _without_asides(text[subject.end() : last])
+        options = _EARLIER.search(body)
+        turn = _TURNS_AWAY.search(body, 0, options.start() if options else len(body))
+        end = subject.end() + (turn.start() if turn else len(body))
+        if _HINT.search(text, subject.start(), end):
+            reached = end
+            yield _Statement(
+                subject.start(), subject.end(), end, last, _WEAK if subject["duties"] else 1
+            )
+
+
+def _is_conditional(lead: str) -> bool:
+    """Tell "If the goods are late, this Agreement ends on…" and a recital of an older term."""
+    return bool(
+        re.search(
+            r"(?:^|[.;:)] )(?:if(?! not)|in the event|should|upon|in case|whereas|thereafter"
+            r"|with respect to|as to|for each)\b",
+            lead,
+        )
+    )
+
+
+class _Reader:
+    """Reads one clause. A start that one sentence gives holds for the sentences after it."""
+
+    def __init__(self, clause: Clause, text: str, dates: Sequence[Dated]) -> None:
+        self._clause, self._dates, self._whole = clause, dates, text
+        self._text = text
+        self._lengths = find_lengths(clause)
+        self._start = Start(0, term=START_OF_THE_TERM)
+
+    def read(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        whole = self._whole
+        # Asides are blanked out, so that every offset stays the same.
+        self._text = (
+            whole[: said.body]
+            + _without_asides(whole[said.body : said.sentence_end])
+            + whole[said.sentence_end :]
+        )
+        if said.weight == 1:
+            yield from self._starts(said)
+        # "The later of" after the start leaves the end open.
+        if _LATER.search(self._text, max(self._start.end + 5, said.body), said.end):
+            return
+        ends = [*self._stated_ends(said), *self._counted_ends(said)]
+        if len(ends) == 1 or not _EARLIER.search(self._text, said.body, said.end):
+            yield from ends
+
+    def _starts(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        text = self._text
+        starts = [
+            start_at(text, cue.end(), self._dates)
+            for cue in _BEGINS.finditer(text, said.body - 1, said.end)
+            if not _NO_START.match(text, cue.end())
+            and not _ENDS_AT.search(text, said.body, cue.end())
+        ]
+        dated = [one for one in self._dates if said.body <= one.start < said.end]
+        if not starts and dated[1:] and runs_until(text, dated[0], dated[1]):
+            starts = [Start(dated[0].end, day=dated[0].value)]
+        if not starts:
+            return
+        start = self._start = next((one for one in starts if one.day or one.term), starts[0])
+        where = quoted_around(self._clause, start.end - 1, start.end)
+        if start.day:
+            value = start.day.isoformat()
+            yield Candidate(**where, field="effective_date", value=value, confidence=_START)
+        else:
+            yield Lookup(**where, field="effective_date", term=start.term, confidence=0.75)
+
+    def _is_end(self, said: _Statement, at: int) -> bool:
+        """Tell whether the words before `at` say that the term ends on what follows."""
+        text = self._text
+        cues = list(_ENDS_AT.finditer(text, said.body, at))
+        if options := _EARLIER.search(text, said.body, at):
+            cues = list(_AN_OPTION.finditer(text, options.end(), at))
+        return any(_THE_DAY.fullmatch(text, cue.end(), at) for cue in cues[-3:])
+
+    def _stated_ends(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        text, before = self._text, None
+        for dated in (one for one in self._dates if said.body <= one.start < said.end):
+            cues = (
+                _AN_OPTION if _EARLIER.search(text, said.body, dated.start) else _ENDS_AT
+            ).finditer(text, said.body, dated.start)
+            ends = any(date_at(text, cue.end(), [dated]) for cue in cues)
+            runs = before and before.end == self._start.end and runs_until(text, before, dated)
+            if (
+                dated.value
+                and dated.end != self._start.end
+                and (ends or runs)
+                and text[dated.start] != " "
+            ):
+                yield self._end_on(dated, _SURE * said.weight)
+                yield from self._length_beside(dated)
+            before = dated
+
+    def _end_on(self, dated: Dated, confidence: float) -> Candidate:
+        where = quoted_around(self._clause, dated.start, dated.end)
+        return Candidate(
+            **where, field="end_date", value=str(dated.value), confidence=round(confidence, 2)
+        )
+
+    def _length_beside(self, dated: Dated) -> Iterator[Candidate | Lookup]:
+        """In "from 1 May to 30 April (two years)", the length is a second reading of the end."""
+        for length in self._lengths:
+            if (
+                0 < length.start - dated.end < 30
+                and _LENGTH_FIRST.fullmatch(self._whole, dated.end, length.start)
+                and self._whole[length.end : length.end + 1] in ").,"
+            ):
+                yield from self._count(length, self._start, -1, _COUNTED)
+
+    def _counted_ends(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        text = self._text
+        anniversaries = [
+            Length(*match.span(), 12 * (ORDINALS.get(match[1]) or int(match[2])), 0)
+            for match in _ANNIVERSARY.finditer(text, said.body, said.end)
+        ]
+        for length in sorted([*anniversaries, *self._lengths]):
+            if not said.body <= length.start < said.end or text[length.start] == " ":
+                continue
+            if suffix := re.match(r"[ -]anniversary(?: date)?", text[length.end : length.end + 20]):
+                length = length._replace(end=length.end + suffix.end())
+            ends = self._is_end(said, length.start)
+            lasts = not ends and _LASTS.search(
+                text, max(said.body - 1, length.start - 90), length.start
+            )
+            if (ends or lasts) and not _NO_LIMIT.match(text, length.end):
+                since = self._since(length)
+                # A term that lasts a year includes its first day, and ends before the anniversary.
+                yield from self._count(length, since, 0 if ends else -1, _COUNTED * said.weight)
+                if not _EARLIER.search(text, said.body, said.end):
+                    return
+
+    def _since(self, length: Length) -> Start:
+        text = self._text
+        since = _COUNTED_FROM.match(text, length.end)
+        if not since or _THAT_DAY.match(text, since.end()):
+            return self._start._replace(end=length.end)
+        if itself := re.match(_THIS, text[since.end() : since.end() + 80]):
+            owns = text.startswith(
+                ("'s", "’s", " is", " ends", " term", " exp"), since.end() + itself.end()
+            )
+            return Start(since.end() + itself.end(), term="" if owns else AGREEMENT_DATE)
+        return start_at(text, since.end(), self._dates)
+
+    def _count(
+        self, length: Length, since: Start, days: int, confidence: float
+    ) -> Iterator[Candidate | Lookup]:
+        where = quoted_around(self._clause, length.start, max(since.end, length.end))
+        confidence, days = round(confidence, 2), length.days + days
+        if since.day:
+            value = shifted(since.day, length.months, days).isoformat()
+            yield Candidate(
+                **where, field="end_date", value=value, how="counted", confidence=confidence
+            )
+        elif since.term:
+            yield Lookup(
+                **where,
+                field="end_date",
+                term=since.term,
+                months=length.months,
+                days=days,
+                confidence=confidence,
+            )
+
+    def extension(self, extends: re.Match[str]) -> Iterator[Candidate | Lookup]:
+        """Read an amendment's "the term is extended to 31 March 2027", or "by twelve months"."""
+        text = self._text
+        first, last = sentence_at(self._clause.text, *extends.span())
+        subject = _SUBJECT.search(text, first, extends.end())
+        if not subject or re.search(
+            rf"\b(?:{MAY}|if|automatic\w+|successive|option)\b", text[first:last]
+        ):
+            return
+        if not (
+            _OPENS.search(text, first, subject.start())
+            or subject.start() in (first, *range(*extends.span()))
+        ):
+            return
+        for dated in reversed([one for one in self._dates if extends.end() <= one.start < last]):
+            cues = re.finditer(rf"{_ENDS_AT.pattern}|\bto +", text[: dated.start][-80:])
+            floor = max(dated.start - 80, 0)
+            if dated.value and any(date_at(text, floor + cue.end(), [dated]) for cue in cues):
+                yield self._end_on(dated, _SURE + 0.02)
+                return
+        for length in (one for one in self._lengths if extends.end() <= one.start < last):
+            since = self._since(length)
+            if since.day and not re.match(r"[ ,]*from", text[length.end : length.end + 7]):
+                yield from self._count(length, since, -1, _COUNTED)
+            else:
+                yield from self._count(length, Start(length.end, term=END_DATE), 0, _COUNTED)
+            return

@@ -1,0 +1,159 @@
+"""When a Chinese contract's term starts and ends."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from moot.apps.contracts._extract.dates import Dated, runs_until, shifted
+from moot.apps.contracts._extract.lengths import Length, find_lengths
+from moot.apps.contracts._extract.sentences import quoted_around
+from moot.apps.contracts._facts import (
+    AGREEMENT_DATE,
+    EFFECTIVE_DATE,
+    END_DATE,
+    START_OF_THE_TERM,
+    Candidate,
+    Clause,
+    Lookup,
+    place,
+)
+
+_SUBJECT = re.compile(
+    r"本(?:补充|劳动|租赁|服务|保密)?(?:合同|协议)(?!项下|约定|所|中|第|附件|生效[后前之]"
+    r"|签[订署][后前之]|终止后|期满)"
+    r"|(?:合同|协议|租赁|服务|委托|合作|借款|贷款|承包|聘用|聘任|许可|代理|经销|履行|履约|固定|租用"
+    r"|劳务|保管)"
+    r"的?(?:有效)?期[限间]?(?![内满届])|[租聘]期(?![内满届])"
+    r"|(?P<bare>有效期[限间]?(?![内满届])|(?<![^\n、.）)条 ])期限)"
+)
+# Other things that have a period of their own.
+_ANOTHER_PERIOD = re.compile(
+    r"试用|见习|实习|报价|投标|要约|保函|质保|保修|保质|质量保证|缺陷责任|时效|许可证|执照|证书"
+    r"|证件|资质|身份证"
+    r"|免租|装修|保密(?!协议|合同)|竞业|保险|发票|担保|保证期|宽限|培训|付款|支付|交付|交货|验收"
+    r"|专利|商标|信用证|价格|单价"
+    r"|续[签约期租展]|顺延|如果|若|否则|提前|逾期"
+)
+_FORMER = re.compile(r"(?:原|前|旧|此前的?|》的?)(?:劳动|租赁)?$")
+_STARTS = re.compile(r"(?:[自从]|(于)|(?<=[期限间])[为是：:\n |]+)$")
+_ENDS = re.compile(r"(?:[至到]|截[止至][于到]?|(?:到期|届满|终止|截止)日期?[为：:]+)$")
+_EXPIRES = re.compile("到期|届满|终止|期满|止")
+_LASTS = re.compile(
+    r"(?:[期限间][为是：:\n |]*|[共合总]计?[为：]?|为期|[止日][，,]?[（(]|[变调改][更整]?为)$"
+)
+_SIGNING = r"(?:签[字订署名章约]|盖章|[公用]章|捺印)"
+_ON_SIGNING = re.compile(
+    rf"本?(?:补充)?(?:合同|协议)(?:一式[^。；]{{0,30}})?[，,]?[自经于在由][^。；]{{0,40}}{_SIGNING}"
+    r"(?P<then>[^。；]{0,24}?)(?:生效|发生法律效力)"
+)
+_ON_A_CONDITION = re.compile("批准|审批|通过|备案|登记|付|收到|公证|条件")
+_ON_AN_EVENT = re.compile(r"本(?:合同|协议)[自经于在][^。；\d]{2,40}(?:之日|后)起?生效")
+_SINCE = re.compile(r"[自从]([^，。；]{2,24}?)(?:起|开始|计算)")
+_EXTENDED = re.compile(r"(?:延长|延期|顺延|延展|续展|续期|续签|续租)(?:期限)?[为]?$")
+_EXTENDED_TO = re.compile(
+    r"(?:延长|延期|顺延|延展|续展|续期|续签|续租|延|变更|调整|修改)[^。；]{0,24}[至到]$"
+)
+
+
+def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Candidate | Lookup]:
+    text = clause.text
+    if signing := _ON_SIGNING.search(text):
+        term = "" if _ON_A_CONDITION.search(signing[0]) else AGREEMENT_DATE
+        yield Lookup(
+            **place(clause, *signing.span()), field="effective_date", term=term, confidence=0.95
+        )
+    elif event := _ON_AN_EVENT.search(text):
+        yield Lookup(
+            **place(clause, *event.span()), field="effective_date", term="", confidence=0.75
+        )
+    if not _SUBJECT.search(text):
+        return
+    first: Dated | None = None
+    for dated in dates:
+        lead = _lead(clause, dated.start)
+        if lead is None or not dated.value:
+            continue
+        where, value = quoted_around(clause, dated.start, dated.end), dated.value.isoformat()
+        starts = _STARTS.search(lead)
+        if starts and (not starts[1] or re.match("起|生效|开始|正式生效", text[dated.end :])):
+            first = dated
+            sure = 0.97 if re.match("起?(?:正式)?生效", text[dated.end :]) else 0.8
+            yield Candidate(**where, field="effective_date", value=value, confidence=sure)
+        elif (
+            _ENDS.search(lead)
+            or (lead.endswith("于") and _EXPIRES.match(text, dated.end))
+            or (first and runs_until(text, first, dated))
+        ):
+            later = 0.02 if _EXTENDED_TO.search(lead) else 0
+            yield Candidate(**where, field="end_date", value=value, confidence=0.85 + later)
+    for length in find_lengths(clause):
+        lead = _lead(clause, length.start)
+        if lead and clause.amendment and _EXTENDED.search(lead):
+            where = quoted_around(clause, length.start, length.end)
+            yield Lookup(
+                **where,
+                field="end_date",
+                term=END_DATE,
+                months=length.months,
+                days=length.days,
+                confidence=0.7,
+            )
+            return
+        counted = lead and (_LASTS.search(lead) or re.search(r"[自从][^，。；]{2,24}起$", lead))
+        if (
+            counted
+            and not length.business_days
+            and not text.startswith(("内", "前", "以"), length.end)
+        ):
+            yield from _counted(clause, length, first and first.value)
+            return
+
+
+def _lead(clause: Clause, at: int) -> str | None:
+    """Give the words from the term's name up to `at`, or None if they are about something else."""
+    text = clause.text
+    start = max(text.rfind(stop, 0, at) + 1 for stop in "。；")
+    *_, subject = None, *_SUBJECT.finditer(text, max(start, at - 90), at)
+    if not subject:
+        return None
+    former = _FORMER.search(text, start, subject.start())
+    if former and not (
+        clause.amendment and re.search("延|续|变更|调整|修改", text[subject.end() : at])
+    ):
+        return None
+    # 有效期 alone is the contract's only if nothing else is being spoken of.
+    phrase = max(start, *(text.rfind(mark, 0, subject.start()) + 1 for mark in "，\n"))
+    scope = text[start if subject["bare"] else max(phrase, subject.start() - 4) : at]
+    if subject["bare"] and "本合同" not in scope and "本协议" not in scope:
+        scope += clause.heading
+    others = set(_ANOTHER_PERIOD.findall(scope))
+    if clause.amendment:
+        others -= {"续签", "续期", "续租", "续展", "顺延"}
+    return None if others else text[subject.start() : at]
+
+
+def _counted(clause: Clause, length: Length, first: date | None) -> Iterator[Candidate | Lookup]:
+    text = clause.text
+    start = max(text.rfind(stop, 0, length.start) + 1 for stop in "。；")
+    end = text.find("。", length.end) % (len(text) + 1)
+    where = quoted_around(clause, length.start, length.end)
+    if first:
+        value = shifted(first, length.months, length.days - 1).isoformat()
+        yield Candidate(**where, field="end_date", value=value, how="counted", confidence=0.7)
+        return
+    term = START_OF_THE_TERM
+    if since := _SINCE.search(text, start, end):
+        if "生效" in since[1]:
+            term = EFFECTIVE_DATE
+        elif re.search(_SIGNING, since[1]):
+            term = AGREEMENT_DATE
+        else:
+            return
+    yield Lookup(
+        **where,
+        field="end_date",
+        term=term,
+        months=length.months,
+        days=length.days - 1,
+        confidence=0.7,
+    )

@@ -1,0 +1,26 @@
+"""A sum in words and a sum in figures that labels or a table's row tie together."""
+
+import re
+
+_FORM = re.compile(r"[大小]写|in (?:words|figures|numbers|numerals|digits)|\bsay\b")
+_NO_LABEL = re.compile(rf"{_FORM.pattern}|人民币|[整即为是]|\bonly\b|[\W_]")
+_ANY_SUM = re.compile(r"(?:[合共总]计?)?(?:金额)?|(?:total)?(?:amount|sum)?")
+_TOTAL_ROW = re.compile(r"\d{0,2}[ |、.]*(?:[^\W\d]{0,4}[合总共] ?计|(?:合同)?总(?:价款?|金?额))")
+_PROSE = re.compile(r"[，；。].|其中|支付")
+_FARTHEST = 50  # characters
+
+
+def labelled_pair(text: str, start: int, end: int, next_start: int) -> bool:
+    """Tell whether the next sum restates this one, as 合同金额（小写） does 合同金额（大写）."""
+    gap = text[end:next_start]
+    if len(gap) > _FARTHEST or gap.count("\n") > 2 or not _FORM.search(gap):
+        return False
+    before = text[max(start - _FARTHEST, 0) : start].rpartition("\n")[2]
+    if _FORM.findall(before)[-1:] == _FORM.findall(gap)[-1:]:
+        return False
+    label = _NO_LABEL.sub("", gap)
+    return bool(_ANY_SUM.fullmatch(label)) or _NO_LABEL.sub("", before).endswith(label)
+
+
+def is_total_row(line: str) -> bool:
+    return bool(_TOTAL_ROW.match(line)) and not _PROSE.search(line)

@@ -1,0 +1,96 @@
+"""Someone at the signature or the seal who is not the party that was introduced."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from moot.apps.contracts._extract.names import has_legal_form, name_at, name_key, without_legal_form
+from moot.apps.contracts._extract.parties_zh import ORGANISATION, labelled_names
+from moot.apps.contracts._facts import Clause, Mention, Party, place
+
+_SIGNS = re.compile(r"(?i)/s/|\bby ?:|\bsign(?:ed|ature)\b|on behalf of")
+_BLOCK = re.compile(
+    r"(?im)in witness|^(?:signed|executed) (?:by|for|as|on)|^for and on behalf|^agreed\b"
+)
+_SIGNER = re.compile(
+    r"(?m)(?:^|\| )(?:(?i:(?:signed|executed)[a-z ]{0,14} by "
+    r"|(?:signed )?for(?: and on behalf of)?:? |on behalf of )"
+    r"|(?P<label>[A-Z][A-Za-z ]{2,20}): )?(?=[A-Z])|(?i:on behalf of )"
+)
+_IN_ANOTHER_ROLE = re.compile(
+    r"(?i)general partner|manag(?:er|ing member)|\bagent\b|attorney|guarant|witness:|acknowledg"
+    r"|successor|formerly|f/k/a|d/b/a"
+)
+
+
+def find_other_signers(clauses: Sequence[Clause], parties: Sequence[Party]) -> Iterator[Mention]:
+    body = [clause for clause in clauses if not clause.part]
+    yield from _at_the_seal(body, parties)
+    yield from _in_the_signature_block(body, parties)
+
+
+def _at_the_seal(clauses: Sequence[Clause], parties: Sequence[Party]) -> Iterator[Mention]:
+    for signer, seal in labelled_names(clauses):
+        labels = {*signer.short_names, signer.role} - {None}
+        introduced = [one for one in parties if signer.short_names[0] in one.short_names] or [
+            one for one in parties if labels & {*one.short_names, one.role}
+        ]
+        last = signer.clause == clauses[-1].index != clauses[0].index
+        if (
+            not introduced
+            or not (seal or last)
+            or any(one.place == signer.place for one in parties)
+        ):
+            continue
+        key = name_key(signer.name)
+        if any(
+            key in name_key(one.name) or key in map(name_key, one.short_names) for one in introduced
+        ):
+            continue
+        # A person may sign for a company.
+        if bool(ORGANISATION.search(signer.name)) == bool(ORGANISATION.search(introduced[0].name)):
+            start = signer.end - len(signer.name)
+            yield Mention(
+                clause=signer.clause,
+                start=start,
+                quote=signer.name,
+                party=introduced[0].name,
+                signs=True,
+            )
+
+
+def _in_the_signature_block(
+    clauses: Sequence[Clause], parties: Sequence[Party]
+) -> Iterator[Mention]:
+    """One company that the contract has not named signs, and one party does not."""
+    at = next(
+        (at for at in reversed(range(len(clauses))) if _BLOCK.search(clauses[at].text)),
+        len(clauses) - 1,
+    )
+    if at < 0 or not _SIGNS.search("\n".join(clause.text for clause in clauses[at:])):
+        return
+    opens = _BLOCK.search(clauses[at].text)
+    floor = opens.start() if opens else clauses[at].text.find("\n") + 1 if clauses[at].number else 0
+    block = "\n".join(clause.text for clause in clauses[at:])[floor:]
+    earlier = name_key("".join(clause.text for clause in clauses[:at]) + clauses[at].text[:floor])
+    absent = [
+        one for one in parties if name_key(without_legal_form(one.name))[:12] not in name_key(block)
+    ]
+    if (
+        len(absent) != 1
+        or len(parties) < 2
+        or not has_legal_form(absent[0].name)
+        or _IN_ANOTHER_ROLE.search(block)
+    ):
+        return
+    strangers = []
+    for clause in clauses[at:]:
+        text = clause.text
+        for line in _SIGNER.finditer(text, floor if clause is clauses[at] else 0):
+            end = name_at(text, line.end())
+            name = text[line.end() : end]
+            if end and has_legal_form(name) and name_key(without_legal_form(name)) not in earlier:
+                strangers.append(
+                    Mention(**place(clause, line.end(), end), party=absent[0].name, signs=True)
+                )
+    if len({one.quote for one in strangers}) == 1:
+        yield strangers[0]
