@@ -68,7 +68,7 @@ async def test_a_post_is_checked_against_the_schema_on_the_board(call, board, va
 async def test_a_misspelt_type_gets_a_suggestion(call):
     response = await call("ada").post(ENTRIES, json=evidence("x") | {"type": "moot.Evidense"})
     assert response.status_code == 404
-    assert "moot.Evidence" in response.json()["detail"]
+    assert "Did you mean Evidence?" in response.json()["detail"]
 
 
 async def test_replacing_a_key_takes_the_version_that_was_read(call, board):

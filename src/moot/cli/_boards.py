@@ -4,14 +4,12 @@ import asyncio
 import re
 import shlex
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import TypeVar
 
-from moot import BadInput, Board, Fact, View
-from moot.cli._text import label
-from moot.types import FactType, LogEntry
+from moot import BadInput, Board, Fact
+from moot.types import LogEntry
 
 T = TypeVar("T")
 
@@ -88,33 +86,3 @@ def only(prefix: str, ids: Collection[str]) -> str:
         some = ", ".join(sorted(ids)[:5])
         raise BadInput(f"{len(ids)} ids begin with {prefix}, such as {some}. Give more of it.")
     return next(iter(ids))
-
-
-def fact_type(view: View, typed: str) -> FactType:
-    types = view.types()
-    return types[type_name(typed, types)]
-
-
-def type_name(typed: str, names: Collection[str]) -> str:
-    """Find a type by its name, with or without its dotted prefix, in any letter case."""
-    spellings: list[Callable[[str], str]] = [str, label, str.casefold, _bare]
-    for spell in spellings:
-        wanted = typed if spell in (str, label) else typed.strip().casefold()
-        if len(found := [name for name in names if spell(name) == wanted]) == 1:
-            return found[0]
-        if found:
-            raise BadInput(f"{typed!r} could be {' or '.join(found)}. Give the whole name.")
-    raise BadInput(f"There is no type {typed!r}. {choices(typed, map(label, names))}")
-
-
-def _bare(name: str) -> str:
-    return name.rpartition(".")[2].casefold()
-
-
-def choices(typed: str, names: Iterable[str]) -> str:
-    """Say what the user may have meant."""
-    known = sorted(names)
-    alike = [name for name in known if name.casefold() == typed.casefold()]
-    if close := alike or get_close_matches(typed[:200], known):
-        return f"Did you mean {' or '.join(close)}?"
-    return f"There is: {', '.join(known[:20])}." if known else "There are none."

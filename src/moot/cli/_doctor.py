@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from moot import Board
+from moot._wire.entries import shallow
+from moot._wire.names import label
 from moot.cli._boards import Place
-from moot.cli._json import shallow
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._summary import own_frames
 from moot.cli._text import (
@@ -19,7 +20,6 @@ from moot.cli._text import (
     Part,
     clip,
     count,
-    label,
     moment,
 )
 from moot.types import Diagnosis, Ending, Hold, SourceReport, WhyNot

@@ -6,10 +6,10 @@ import typer
 
 import moot
 from moot import Answer, BadInput, Board, Entry, Fact, Receipt, View, outcome
+from moot._wire.entries import of_entry, of_outcome, shallow
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id, only
 from moot.cli._catalog import After, Limit, all_questions
-from moot.cli._json import of_entry, of_outcome, shallow
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
     AUTHOR,

@@ -5,24 +5,18 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-import msgspec
-from pydantic import BaseModel, ValidationError
-
-from moot import BadInput, Fact, View
-from moot._schema import validator_of
-from moot.cli._boards import type_name
-from moot.cli._text import clip
+from moot import BadInput, Fact, SchemaMismatch, View
+from moot._wire.facts import DECODER, InvalidValue, fact_from
+from moot._wire.names import type_name
 from moot.types import FactType
 
 MAX_INPUT_BYTES = 256 * 1024 * 1024
 
 _FORM = 'Each line is {"type": "Name", "value": {...}} or, given a type, the value alone.'
 _SPACE = re.compile(r"\s*")
-_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +60,11 @@ def read_text(source: str, origin: str, kind: str | None) -> list[Item]:
 
 
 def _values(source: str, origin: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=str, object_pairs_hook=_object)
     line, counted, end = 1, 0, 0
     while (space := _SPACE.match(source, end)) and (start := space.end()) < len(source):
         line, counted = line + source.count("\n", counted, start), start
         try:
-            value, end = decoder.raw_decode(source, start)
+            value, end = DECODER.raw_decode(source, start)
         except json.JSONDecodeError as error:
             problem = f"line {error.lineno}, column {error.colno}: not JSON ({error.msg})"
             raise BadInput(f"Nothing was posted. {origin}, {problem}. {_FORM}") from error
@@ -79,15 +72,6 @@ def _values(source: str, origin: str) -> Iterator[tuple[int, Any]]:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
             raise BadInput(f"Nothing was posted. {origin}, line {line}: {cause}.") from error
         yield line, value
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {clip(key)!r} is there twice")
-        found[key] = value
-    return found
 
 
 def _item(origin: str, line: str, value: object, kind: str | None) -> Item:
@@ -116,68 +100,27 @@ class Checker:
         ranked = sorted(classes, key=lambda kind: not kind.__module__.startswith("moot."))
         self._classes = {kind.__name__: kind for kind in ranked}
         self._real = set(classes)
-        self._resolved: dict[str, tuple[type[Fact], Any]] = {}
+        self._resolved: dict[str, FactType | type[Fact]] = {}
 
     def fact(self, item: Item) -> Fact:
+        refused = f"Nothing was posted. {item.place}"
         try:
             if item.type not in self._resolved:
                 self._resolved[item.type] = self._resolve(item.type)
-            return _made(item, *self._resolved[item.type])
-        except ValidationError as error:
-            faults = (_fault(item, one["loc"], one["msg"]) for one in error.errors()[:3])
-            raise BadInput(f"Nothing was posted. {item.place}: {'; '.join(faults)}") from error
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"Nothing was posted. {item.place}: {error}") from error
+            return fact_from(self._resolved[item.type], item.value)
+        except InvalidValue as error:
+            fix = " Give that field, or add --team MODULE." if error.unfilled else ""
+            raise BadInput(f"{refused}: {error.describe(item.type)}.{fix}") from error
+        except SchemaMismatch as error:
+            raise BadInput(f"{refused}: {error} Add --team MODULE, to use its class.") from error
+        except ValueError as error:
+            raise BadInput(f"{refused}: {error}") from error
 
-    def _resolve(self, typed: str) -> tuple[type[Fact], Any]:
+    def _resolve(self, typed: str) -> FactType | type[Fact]:
         short = {name.rpartition(".")[2] for name in self._stored}
         ours = {n for n, kind in self._classes.items() if not kind.__module__.startswith("moot.")}
         name = type_name(typed, {*self._stored, *ours, *(self._classes.keys() - short)})
         if name in ours or name not in self._stored:
-            return self._classes[name], None
+            return self._classes[name]
         stored = self._stored[name]
-        return stored.cls, None if stored.cls in self._real else _validator(stored)
-
-
-def _made(item: Item, kind: type[Fact], validator: Any) -> Fact:
-    data = _encode(item.value)
-    if validator:
-        _check(validator, item, given := json.loads(data))
-    fact = kind.model_validate_json(data, by_name=True)
-    # A stand-in class cannot call a default factory, and leaves None in its place.
-    if validator and (unfilled := {name: None for name, held in fact if held is None}):
-        _check(validator, item, unfilled | given, "Give that field, or add --team MODULE.")
-    if (exact := _quoted(item.value, fact)) != item.value:
-        return kind.model_validate_json(_encode(exact), by_name=True)
-    return fact
-
-
-def _quoted(given: Any, held: Any) -> Any:
-    """Quote the numbers that became a Decimal, since pydantic reads a bare one as a float."""
-    if isinstance(held, Decimal) and isinstance(given, Decimal):
-        return str(given)
-    if isinstance(given, dict) and isinstance(held, BaseModel | dict):
-        fields = dict(held)
-        return {name: _quoted(one, fields.get(name)) for name, one in given.items()}
-    if isinstance(given, list) and isinstance(held, list | tuple) and len(given) == len(held):
-        return list(map(_quoted, given, held))
-    return given
-
-
-def _fault(item: Item, path: Any, message: str) -> str:
-    return f"{'.'.join((item.type, *map(str, path)))}: {clip(message, 200)}"
-
-
-def _check(validator: Any, item: Item, value: dict[str, Any], fix: str = "") -> None:
-    for fault in validator.iter_errors(value):
-        raise ValueError(f"{_fault(item, fault.instance_path, fault.message)}. {fix}".rstrip())
-
-
-def _validator(stored: FactType) -> Any:
-    try:
-        return validator_of(json.dumps(stored.schema))
-    except ValueError as error:
-        raise BadInput(
-            f"The board's schema of {stored.name} cannot check a post. Add --team MODULE, to check "
-            f"against its class. The cause: {str(error).splitlines()[0]}"
-        ) from error
+        return stored.cls if stored.cls in self._real else stored

@@ -10,6 +10,7 @@ import typer
 from pydantic_core import to_jsonable_python
 
 from moot import Board
+from moot._wire.names import label
 from moot.cli import _options as options
 from moot.cli._boards import EVERYTHING, Place, commits
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
@@ -26,7 +27,6 @@ from moot.cli._text import (
     clip,
     entries,
     fields,
-    label,
 )
 from moot.types import Ending, LogEntry
 

@@ -10,7 +10,8 @@ from typing import Any
 from rich.text import Text
 
 from moot import Board, Fact
-from moot.cli._text import AUTHOR, BAD, FAINT, GOOD, TYPE, Page, clip, count, gist, label, text
+from moot._wire.names import label
+from moot.cli._text import AUTHOR, BAD, FAINT, GOOD, TYPE, Page, clip, count, gist, text
 from moot.types import Change, ChangeKind, Presence, Progress
 
 _BURST, _LINES_A_SECOND = 100, 10

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from moot import BadInput, Board, Entry, Fact, Outcome, outcome, outcomes
+from moot._wire.entries import of_entry, of_outcome
+from moot._wire.names import type_name
 from moot.cli import _options as options
-from moot.cli._boards import Place, entry_id, fact_type
-from moot.cli._json import of_entry, of_outcome
+from moot.cli._boards import Place, entry_id
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import FAINT, STRONG, Page, entries, entry_row, write_outcome
 from moot.types import Status
@@ -77,7 +78,7 @@ def rollback(
     async def revision(opened: Board) -> list[Entry[Fact]]:
         return await opened.rollback(
             source=source,
-            region=None if region is None else fact_type(opened.view(), region).name,
+            region=None if region is None else type_name(region, opened.view().types()),
             position=position,
             reason=reason,
             author=by,

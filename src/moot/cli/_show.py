@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from moot import Board, Entry, Fact, View, outcomes
+from moot._wire.entries import of_entry
+from moot._wire.names import family, label
 from moot.cli import _options as options
-from moot.cli._boards import EVERYTHING, Place, entry_id, fact_type
-from moot.cli._json import of_entry
+from moot.cli._boards import EVERYTHING, Place, entry_id
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
     FAINT,
@@ -17,7 +18,6 @@ from moot.cli._text import (
     Page,
     entries,
     entry_row,
-    label,
     write_entry,
     write_outcome,
 )
@@ -56,8 +56,8 @@ def show(
             elif node.entry:
                 write_entry(page, node.entry, node.reason)
             return
-        kind = fact_type(opened.view(), what).name if what else None
-        found = _select(view, kind, author, history)
+        kinds = family(opened.view(), what) if what else None
+        found = _select(view, kinds, author, history)
         shown = found[-options.latest(limit, format) :]
         if format is Format.JSON:
             print_json(list(map(of_entry, shown)))
@@ -77,14 +77,14 @@ def _is_id(typed: str, view: View) -> bool:
     return bool(re.fullmatch("[0-9a-f]{4,}", word)) and word not in names
 
 
-def _select(view: View, kind: str | None, author: str | None, history: bool) -> list[Entry[Fact]]:
-    """Give the entries of a type and its subtypes, oldest first."""
-    types = view.types().values()
-    names = {one.name for one in types if kind in (None, one.name, *one.bases)}
+def _select(
+    view: View, kinds: frozenset[str] | None, author: str | None, history: bool
+) -> list[Entry[Fact]]:
+    """Return the entries of some types, or of all, oldest first."""
     return [
         entry
         for entry in reversed(view.page(Fact, limit=EVERYTHING, history=history))
-        if entry.type in names and (author is None or author in entry.finders)
+        if (kinds is None or entry.type in kinds) and (author is None or author in entry.finders)
     ]
 
 

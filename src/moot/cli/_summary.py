@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from moot import Failure, Result, StopReason, View, outcomes, questions
+from moot._wire.entries import of_outcome, shallow
 from moot.cli._boards import Place
-from moot.cli._json import of_outcome, shallow
 from moot.cli._shared import Format, print_json
 from moot.cli._text import (
     AUTHOR,

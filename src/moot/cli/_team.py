@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from moot import BadInput, Board, Source
-from moot.cli._boards import choices
+from moot._wire.names import choices
 
 _FORM = "Write MODULE:NAME or FILE.py:NAME, as in team.py:TEAM."
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.table import Table
 from rich.text import Text
 
 from moot import (
@@ -22,6 +23,7 @@ from moot import (
     TimelineEvent,
 )
 from moot._terminal import printable
+from moot._wire.names import label
 from moot.cli._shared import console
 from moot.types import Decision, Status
 
@@ -31,7 +33,8 @@ Part = str | Text | tuple[object, str]
 TYPE, AUTHOR, FAINT, STRONG = "cyan", "magenta", "dim", "bold"
 GOOD, WARNING, BAD = "green", "yellow", "red"
 
-_LONGEST_VALUE, _MOST_FIELDS, _WIDEST_COLUMN = 120, 20, 32
+_LONGEST_VALUE, _MOST_FIELDS, _WIDEST_COLUMN = 120, 20, 4000
+_UNBOUNDED = 1_000_000
 
 _GISTS: dict[type[Fact], str] = {
     Evidence: "{summary}",
@@ -85,22 +88,28 @@ class Page:
     def table(self, rows: Iterable[Sequence[Part]], indent: str = "", right: str = "") -> None:
         """Write rows in columns. Those with an `r` at their place in `right` align right."""
         cells = [[text(cell) for cell in row] for row in rows]
-        columns = zip(*cells, strict=True)
-        widths = [min(max(cell_len(c.plain) for c in one), _WIDEST_COLUMN) for one in columns]
+        table = Table.grid()
+        widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+        shown = [place for place, width in enumerate(widths) if width]
+        for place in shown:
+            table.add_column(
+                width=min(widths[place], _WIDEST_COLUMN),
+                justify="right" if right[place : place + 1] == "r" else "left",
+                overflow="fold",
+            )
+        table.padding = (0, 2, 0, 0)
         for row in cells:
-            parts: list[Part] = [indent]
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
-                gap = " " * (width - cell_len(cell.plain))
-                if width:
-                    parts += (gap, cell, "  ") if right[place:][:1] == "r" else (cell, gap, "  ")
-            self.row(*parts)
+            table.add_row(*(row[place] for place in shown))
+        self.draw(table, indent)
+
+    def draw(self, layout: RenderableType, indent: str = "") -> None:
+        """Write a table or a tree at its natural width, each line as `row` does."""
+        options = self.console.options.update_width(_UNBOUNDED)
+        for line in Segment.split_lines(self.console.render(layout, options)):
+            self.row(indent, Text.assemble(*((one.text, one.style or "") for one in line)))
 
     def hint(self, purpose: str, command: str) -> None:
         self.say((f"{purpose}: ", FAINT), command)
-
-
-def label(type_name: str) -> str:
-    return type_name.removeprefix("moot.")
 
 
 def count(number: int, one: str, many: str = "") -> str:

@@ -1,14 +1,18 @@
 """`moot why`."""
 
-from collections.abc import Iterator
+from collections import deque
 from typing import Annotated, Any
 
 import typer
+from rich.text import Text
+from rich.tree import Tree
 
 from moot import Board, Conclusion, Hypothesis, Outcome, Ruling, View, hypotheses, outcome
+from moot._wire.entries import of_entry, of_outcome, shallow
+from moot._wire.names import label
+from moot._wire.why import Ground, Step, trace
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id
-from moot.cli._json import of_entry, of_outcome, shallow
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
     AUTHOR,
@@ -18,15 +22,15 @@ from moot.cli._text import (
     Part,
     count,
     gist,
-    label,
     status_mark,
+    text,
     write_entry,
     write_outcome,
 )
 from moot.types import Assessment, Decision, Status, Why
 
 _BRANCHES, _LINES = 10, 200
-_DEEPEST_INDENT = 20 * 3
+_DEEPEST = 15
 _FALLEN = (Status.REJECTED, Status.UNSUPPORTED)
 
 
@@ -47,10 +51,10 @@ def why(
         return await opened.why(await entry_id(opened, id)), opened.view()
 
     root, view = Place(board, name).visit(job)
-    nodes = [(depth, node) for depth, node, repeat in root.walk() if not repeat]
-    disputes, rivals = _disputes([node for _, node in nodes], view)
+    steps = trace(root)
+    disputes, rivals = _disputes([step.why for step in steps], view)
     if format is Format.JSON:
-        found = [_of_node(node) | {"depth": depth} for depth, node in nodes]
+        found = list(map(_of_step, steps))
         others = [shallow(one) | {"entry": of_entry(one.entry)} for one in rivals]
         judged = {"outcomes": list(map(of_outcome, disputes)), "hypotheses": others}
         print_json(found[0] | {"tree": found[1:]} | judged)
@@ -60,18 +64,20 @@ def why(
         write_entry(page, root.entry, root.reason)
     if root.grounds:
         page.heading("Rests on")
-        _write_tree(page, root, whole)
+        _write_tree(page, steps, whole)
     else:
         page.say()
         page.say(("It rests on no other entry.", FAINT))
     _write_disputes(page, disputes, rivals)
 
 
-def _of_node(node: Why) -> dict[str, Any]:
+def _of_step(step: Step) -> dict[str, Any]:
+    node = step.why
     return (of_entry(node.entry) if node.entry else {"id": node.id}) | {
+        "depth": step.depth,
         "status": node.status,
         "reason": node.reason,
-        "grounds": [ground.id for ground in node.grounds],
+        "grounds": [ground.id for ground in step.grounds],
         "justifications": node.justifications,
     }
 
@@ -87,53 +93,54 @@ def _disputes(nodes: list[Why], view: View) -> tuple[list[Outcome], list[Assessm
     )
 
 
-def _write_tree(page: Page, root: Why, whole: bool) -> None:
-    for number, line in enumerate(_lines(root, whole)):
-        if number == _LINES and not whole:
+def _write_tree(page: Page, steps: list[Step], whole: bool) -> None:
+    """Draw the grounds. A chain that is too deep to indent continues in a tree of its own."""
+    by_id = {step.why.id: step for step in steps}
+    roots, seen, lines = deque(steps[:1]), {steps[0].why.id}, 0
+    while roots:
+        root = roots.popleft()
+        tree = Tree(text((root.why.id, FAINT)), guide_style=FAINT)
+        stack = _branches(tree, root, by_id, whole, 1)
+        while stack and (whole or lines < _LINES):
+            parent, link, depth = stack.pop()
+            lines += 1
+            if isinstance(link, str):
+                parent.add(text((link, FAINT)))
+                continue
+            step = by_id[link.id]
+            branch = parent.add(_line(step.why, link, repeat=link.id in seen))
+            if link.id not in seen and depth < _DEEPEST:
+                stack += _branches(branch, step, by_id, whole, depth + 1)
+            elif link.id not in seen and step.grounds:
+                branch.add(text(("(continued below)", FAINT)))
+                roots.append(step)
+            seen.add(link.id)
+        page.draw(tree)
+        if not whole and lines >= _LINES and (stack or roots):
             page.say(("… and more, which --all shows", FAINT))
             return
-        page.row(*line)
 
 
-def _lines(root: Why, whole: bool) -> Iterator[list[Part]]:
-    """Draw the tree without recursion, since a chain of grounds may be of any length."""
-    seen = {root.id}
-    stack = _branches(root, "", whole)
-    while stack:
-        indent, last, node, note = stack.pop()
-        twig = (indent + ("└─ " if last else "├─ "), FAINT)
-        if node is None:
-            yield [twig, (note, FAINT)]
-            continue
-        line: list[Part] = [twig, (f"{node.id}  ", FAINT)]
-        if entry := node.entry:
-            line += [(label(entry.type), TYPE), (f" by {', '.join(entry.finders)}  ", AUTHOR)]
-            line += [status_mark(node.status, node.reason), (note, FAINT)]
-            line.append(("(as above)", FAINT) if node.id in seen else gist(entry))
-        yield line
-        if node.id not in seen:
-            seen.add(node.id)
-            deeper = indent + ("   " if last else "│  ")
-            if len(deeper) > _DEEPEST_INDENT:
-                deeper = "⋯  " + deeper[6:]
-            stack += _branches(node, deeper, whole)
+def _branches(
+    parent: Tree, step: Step, by_id: dict[str, Step], whole: bool, depth: int
+) -> list[tuple[Tree, Ground | str, int]]:
+    """Return the rows to draw under a step, last first. Of many, the fallen ones are kept."""
+    ranked = sorted(step.grounds, key=lambda link: by_id[link.id].why.status not in _FALLEN)
+    kept = set(ranked if whole else ranked[:_BRANCHES])
+    rows: list[Ground | str] = [link for link in step.grounds if link in kept]
+    if hidden := len(ranked) - len(kept):
+        rows.append(f"… and {hidden:,} more, which --all shows")
+    return [(parent, row, depth) for row in reversed(rows)]
 
 
-def _branches(node: Why, indent: str, whole: bool) -> list[tuple[str, bool, Why | None, str]]:
-    """Give the grounds to draw, last first. Of many, those that have fallen are kept."""
-    grounds, ways = node.grounds, node.justifications
-    supports = {id for way in ways for id in way.supports}
-    kept = {ground.id for ground in sorted(grounds, key=_stands)[: None if whole else _BRANCHES]}
-    rows: list[tuple[Why | None, str]] = [
-        (ground, "(support) " * (ground.id in supports)) for ground in grounds if ground.id in kept
-    ]
-    if hidden := len(grounds) - len(kept):
-        rows.append((None, f"… and {hidden:,} more, which --all shows"))
-    return [(indent, place == 0, *row) for place, row in enumerate(reversed(rows))]
-
-
-def _stands(node: Why) -> bool:
-    return node.status not in _FALLEN
+def _line(node: Why, link: Ground, *, repeat: bool) -> Text:
+    parts: list[Part] = [(f"{node.id}  ", FAINT)]
+    if entry := node.entry:
+        parts += [(label(entry.type), TYPE), (f" by {', '.join(entry.finders)}  ", AUTHOR)]
+        parts.append(status_mark(node.status, node.reason))
+        parts.append(("(support) " if link.kind == "supports" else "", FAINT))
+        parts.append(("(as above)", FAINT) if repeat else gist(entry))
+    return text(*parts)
 
 
 def _write_disputes(page: Page, disputes: list[Outcome], rivals: list[Assessment]) -> None:

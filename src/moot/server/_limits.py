@@ -1,6 +1,7 @@
 """What a caller may ask of the server. docs/server.md states the same figures."""
 
 import math
+from decimal import Decimal
 
 from ._problems import Refused
 
@@ -32,7 +33,7 @@ def check_json(value: object) -> None:
         for item in level:
             if isinstance(item, dict | list):
                 below += item.values() if isinstance(item, dict) else item
-            elif isinstance(item, float) and not math.isfinite(item):
+            elif isinstance(item, float | Decimal) and not math.isfinite(item):
                 raise Refused(400, "malformed", "A number is too large, or is not a number.")
         if not (level := below):
             return

@@ -1,6 +1,8 @@
 """Refusals, each with an HTTP status and a code."""
 
 from moot import BadInput, BoardGone, Contended, Fenced, MootError, SchemaMismatch, StoreError
+from moot._wire.facts import InvalidValue
+from moot._wire.names import UnknownType
 from moot.coordination import Cycle, Deadlock, LockConflict, NotHolder
 from moot.sparql import OverLimit
 
@@ -12,6 +14,7 @@ _KNOWN: dict[type[MootError], tuple[int, str]] = {
     LockConflict: (409, "locked"),
     NotHolder: (409, "not_holder"),
     BoardGone: (404, "not_found"),
+    UnknownType: (404, "not_found"),
     BadInput: (422, "bad_input"),
     Contended: (409, "contended"),
     Fenced: (409, "fenced"),
@@ -34,6 +37,11 @@ def forbidden(detail: str) -> Refused:
 
 def not_found(detail: str) -> Refused:
     return Refused(404, "not_found", detail)
+
+
+def invalid(what: str, error: InvalidValue) -> Refused:
+    errors = [{"at": path, "message": message} for path, message in error.located("value")]
+    return Refused(422, "invalid", f"That is not a valid {what}. {error}", errors=errors)
 
 
 def refusal(error: MootError) -> Refused:

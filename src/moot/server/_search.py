@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from moot import BadInput, Entry, Fact, View
+from moot import Entry, Fact, View
+from moot._wire.entries import in_memory
 from moot.types import Status
 
 _STEP = 1000
@@ -84,14 +85,6 @@ class Search:
                     return found
             await asyncio.sleep(0)
         return found
-
-
-def in_memory(view: View, entry_id: str) -> Entry[Fact] | None:
-    """Give an entry of any status, unless it has gone to the archive."""
-    try:
-        return view.why(entry_id).entry
-    except BadInput:
-        return None
 
 
 def _text(entry: Entry[Fact]) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from moot import BadInput, Board, Conclusion, Entry, Fact, Receipt, View, outcomes
+from moot._wire.facts import InvalidValue, fact_from
+from moot._wire.names import type_named
 from moot.sparql import Triple
 from moot.types import FactType, Resolution, Why
 
+from . import _limits
 from ._access import Credential, Role
-from ._problems import forbidden, not_found
-from ._schemas import fact_from, type_named
+from ._problems import forbidden, invalid, not_found
 
 POLICY = frozenset({"moot.Arbiter", "moot.Setting", "moot.Alias"})
 """Whoever can write these can change what escalates, or how every source behaves."""
@@ -67,7 +69,11 @@ async def post(
     view = await board.refresh()
     kind = type_named(view, type)
     _permit(who, kind)
-    fact = fact_from(kind, value)
+    _limits.check_json(value)
+    try:
+        fact = fact_from(kind, value)
+    except InvalidValue as error:
+        raise invalid(kind.name, error) from None
     if replaces is not None:
         if kind.key is None:
             raise BadInput(f"{kind.name} has no key, so a post cannot replace another.")

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from moot import Fact, questions
+from moot._wire.names import VOCABULARY, types_on
 from moot.types import Diagnosis, LogEntry, WhyNot
 
 from .._access import Role
-from .._schemas import VOCABULARY, types_on
 from .._writing import may_post
 from .context import (
     BOARD,

@@ -1,19 +1,21 @@
 """Reading, posting and retracting entries, and the graph of their grounds."""
 
-from collections import deque
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from moot import Board, Fact, Receipt, View
+from moot._wire.entries import EntryBody, in_memory
+from moot._wire.facts import parse
+from moot._wire.names import family, region_named
+from moot._wire.why import Ground, Step, trace
 from moot.types import Why
 
 from .. import _limits, _writing
 from .._access import Role
 from .._problems import not_found
-from .._schemas import family, region_named
-from .._search import Filter, in_memory
+from .._search import Filter
 from .context import (
     BOARD,
     Body,
@@ -27,7 +29,7 @@ from .context import (
     needs,
     position,
 )
-from .shapes import REPEATED, Changed, EntryBody, Page, created
+from .shapes import REPEATED, Changed, Page, created
 
 router = APIRouter(prefix=BOARD + "/entries", tags=["entries"])
 
@@ -53,14 +55,6 @@ class Retraction(Body):
     dry_run: bool = Field(default=False, description="Say what would fall, and change nothing.")
 
 
-class Ground(BaseModel):
-    id: str
-    kind: Literal["because", "supports"] = Field(
-        description="It needs every `because`, and any one of its `supports`."
-    )
-    holds: bool = Field(description="Whether a justification that cites this still holds.")
-
-
 class Reason(BaseModel):
     id: str
     entry: EntryBody | None = Field(description="Null if it was in the archive at this position.")
@@ -68,6 +62,18 @@ class Reason(BaseModel):
     reason: str = Field(description="Who made it fall or replaced it, and why.")
     grounds: list[Ground]
     more: int = Field(description="How many of its grounds were left out.")
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        why = step.why
+        return cls(
+            id=why.id,
+            entry=EntryBody.of(why.entry, value=False) if why.entry else None,
+            depth=step.depth,
+            reason=why.reason,
+            grounds=step.grounds,
+            more=step.more,
+        )
 
 
 class Graph(BaseModel):
@@ -106,6 +112,7 @@ async def list_entries(
 
 @router.post("", status_code=201, responses=REPEATED, **needs(Role.AGENT))
 async def post_entry(
+    request: Request,
     board: OpenBoard,
     who: Caller,
     body: Posting,
@@ -113,11 +120,12 @@ async def post_entry(
     idempotency_key: IdempotencyKey = None,
 ) -> Receipt:
     """Post a fact, checked against the schema of its type. The token names the author."""
+    exact = parse((await request.body()).decode())["value"]  # FastAPI has read floats.
     receipt = await _writing.post(
         board,
         who,
         body.type,
-        body.value,
+        exact,
         because=body.because,
         replaces=body.replaces,
         idempotency_key=idempotency_key,
@@ -158,22 +166,8 @@ async def explain_entry(
     limit: Annotated[int, Query(ge=1, le=_limits.WHY_NODES)] = 200,
 ) -> Graph:
     """Give the graph of an entry's grounds, down to the input."""
-    root = await _grounds(board, view, id)
-    waiting, seen, nodes = deque([(root, 0)]), {root.id}, []
-    while waiting:
-        why, level = waiting.popleft()
-        cited = why.grounds
-        fresh = [one for one in cited if one.id not in seen] if level < depth else []
-        for one in fresh[: limit - len(seen)]:
-            seen.add(one.id)
-            waiting.append((one, level + 1))
-        links = _links(why, seen) if level < depth else []
-        entry = EntryBody.of(why.entry, value=False) if why.entry else None
-        more = len(cited) - len(links)
-        nodes.append(
-            Reason(id=why.id, entry=entry, depth=level, reason=why.reason, grounds=links, more=more)
-        )
-    return Graph(nodes=nodes)
+    steps = trace(await _grounds(board, view, id), depth=depth, limit=limit)
+    return Graph(nodes=list(map(Reason.of, steps)))
 
 
 async def _grounds(board: Board, view: View, entry_id: str) -> Why:
@@ -183,13 +177,3 @@ async def _grounds(board: Board, view: View, entry_id: str) -> Why:
     if in_memory(view, entry_id) is None:
         raise not_found(f"At position {view.position} there is no entry {entry_id[:200]!r}.")
     return view.why(entry_id)
-
-
-def _links(why: Why, shown: set[str]) -> list[Ground]:
-    links: dict[str, Ground] = {}
-    for way in sorted(why.justifications, key=lambda way: way.holds):
-        for id in shown.intersection(way.because):
-            links[id] = Ground(id=id, kind="because", holds=way.holds)
-        for id in shown.intersection(way.supports):
-            links[id] = Ground(id=id, kind="supports", holds=way.holds)
-    return [links[one.id] for one in why.grounds if one.id in links]

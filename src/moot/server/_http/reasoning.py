@@ -17,6 +17,7 @@ from moot import (
     outcomes,
     questions,
 )
+from moot._wire.entries import EntryBody
 from moot.types import (
     Assessment,
     HypothesisState,
@@ -28,7 +29,7 @@ from moot.types import (
 
 from .._access import Role
 from .context import BOARD, Body, Caller, Limit, Offset, OpenBoard, Snapshot, needs
-from .shapes import Cited, Counted, EntryBody, accepted, sliced
+from .shapes import Cited, Counted, accepted, sliced
 
 router = APIRouter(prefix=BOARD, tags=["reasoning"])
 

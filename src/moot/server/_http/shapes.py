@@ -1,7 +1,6 @@
 """The JSON that several routes share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, Self, TypeVar
 
@@ -9,20 +8,16 @@ from fastapi import Response
 from pydantic import BaseModel, Field
 
 from moot import Entry, Fact, Receipt, View
-from moot.types import Status, WriteReason
+from moot._wire.entries import EntryBody, in_memory
+from moot.types import WriteReason
 
 from .._problems import Refused
-from .._search import in_memory
 from .context import fitting
 
 S = TypeVar("S")
 T = TypeVar("T")
 
-_LABEL = 240
-_PATH = 40
 _CITED = 50
-_HEADLINES = ("summary", "description", "text", "title", "message")
-_PAIRS = (("about", "verdict"), ("phenomenon", "claim"))
 _REFUSALS = {
     WriteReason.STALE_VERSION: (
         "What this relies on has changed. Read it again. To replace a keyed entry, send the id of "
@@ -43,59 +38,6 @@ class Problem(BaseModel):
     code: str = Field(description="What went wrong, for programs.")
     detail: str
     errors: list[dict[str, str]] = []
-
-
-class EntryBody(BaseModel, title="Entry"):
-    id: str
-    seq: int
-    type: str
-    author: str
-    finders: list[str]
-    posted_at: datetime
-    position: int
-    round: int
-    status: Status
-    label: str = Field(description="One line for a person to read.")
-    value: dict[str, Any] | None = Field(description="Null where values are left out.")
-
-    @classmethod
-    def of(cls, entry: Entry[Fact], *, value: bool = True) -> Self:
-        data = entry.data
-        return cls(
-            id=entry.id,
-            seq=entry.seq,
-            type=entry.type,
-            author=entry.author,
-            finders=list(entry.finders),
-            posted_at=entry.posted_at,
-            position=entry.position,
-            round=entry.round,
-            status=entry.status,
-            label=_label(data),
-            value=data if value else None,
-        )
-
-
-def _label(data: dict[str, Any]) -> str:
-    headlines = (data[name] for name in _HEADLINES if isinstance(data.get(name), str))
-    pairs = (f"{data[a]}: {data[b]}" for a, b in _PAIRS if a in data and b in data)
-    text = next(headlines, "") or next(pairs, "") or _fields(data)
-    return text if len(text) <= _LABEL else f"{text[: _LABEL - 1]}…"
-
-
-def _fields(data: dict[str, Any]) -> str:
-    """Spell the first few fields: an object by its first field, and lists last, by their size."""
-    flat = [(k, next(iter(v.values()), "") if isinstance(v, dict) else v) for k, v in data.items()]
-    plain = [f"{k}: {_tail(v)}" for k, v in flat if v != "" and isinstance(v, str | int | float)]
-    sized = [f"{len(v)} {k}" for k, v in data.items() if v and isinstance(v, list)]
-    return " · ".join([*plain, *sized][:4])
-
-
-def _tail(value: object) -> str:
-    """Of a long path, the end says the most."""
-    text = str(value)
-    is_path = len(text) > _PATH and text.startswith("/") and " " not in text
-    return f"…/{text.rstrip('/').rpartition('/')[2]}" if is_path else text
 
 
 class Cited(BaseModel):

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
+from mimeparse import MimeTypeParseException, best_match
 
 from moot import BadInput
 from moot.sparql import Graph, OverLimit, Triple
@@ -113,21 +114,15 @@ def _check_dataset(fields: dict[str, list[str]]) -> None:
 
 
 def _preferred(accept: str, formats: Sequence[str]) -> str:
-    """Choose by the weights in an `Accept` header, of which the most specific one counts."""
-    weights = {}
-    for part in accept.lower().replace(" ", "").split(","):
-        media, *options = part.split(";")
-        weight = next((one[2:] for one in options if one.startswith("q=")), "1")
-        try:
-            weights[media] = float(weight)
-        except ValueError:
-            continue
-
-    def weigh(media: str) -> float:
-        plain = "application/" + media.rpartition("+")[2]  # application/json asks for any +json.
-        ranges = (media, plain, media.partition("/")[0] + "/*", "*/*")
-        return next((weights[one] for one in ranges if one in weights), 0)
-
-    if not weigh(best := max(formats, key=weigh)) > 0:
+    """Choose by an `Accept` header. `application/json` asks for any +json, and likewise XML."""
+    offers = {media: media for media in formats}
+    for media in formats:
+        if "+" in media:
+            offers.setdefault(f"application/{media.rpartition('+')[2]}", media)
+    try:
+        best = best_match(list(reversed(offers)), accept.lower())  # It breaks a tie to the last.
+    except MimeTypeParseException:
+        raise Refused(400, "malformed", "Accept is a list of media types.") from None
+    if not best:
         raise Refused(406, "not_acceptable", f"This answer can be sent as {', '.join(formats)}.")
-    return best
+    return offers[best]

@@ -13,13 +13,13 @@ from sse_starlette.sse import SendTimeoutError
 from starlette.types import Receive, Scope, Send
 
 from moot import Board, Fact, MootError
+from moot._wire.entries import EntryBody
+from moot._wire.names import region_named
 from moot.types import Change, Progress
 
 from .. import _limits
 from .._problems import Refused
-from .._schemas import region_named
 from .context import BOARD, OpenBoard, position
-from .shapes import EntryBody
 
 logger = logging.getLogger("moot.server")
 

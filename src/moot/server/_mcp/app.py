@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import wraps
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 from starlette.types import ASGIApp
@@ -17,6 +18,7 @@ from moot import MootError
 from .. import _limits
 from .._access import Credential, Tokens
 from .._guard import CREDENTIAL, Guard, check_places
+from . import numbers
 from .budget import clipped, spell
 from .desk import Desk
 from .findings import Findings
@@ -66,11 +68,17 @@ class _Server(MCPServer[None]):
 
         return call
 
+    async def run_stdio_async(self) -> None:
+        server = self._lowlevel_server
+        async with stdio_server(cast(Any, numbers.standard_input())) as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> Any:
         request: Any = context and context.request_context.request
         try:
+            arguments = numbers.restored(name, arguments)
             _limits.check_json(arguments)
             known = self._parameters.get(name)
             # The SDK would ignore a misspelt argument, and `unlock` with none releases all.
@@ -100,4 +108,4 @@ def http_app(desk: Desk, tokens: Mapping[str, Credential], hosts: Sequence[str])
         # The guard checks Host and Origin, by the same rules as for `moot serve`.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    return Guard(app, Tokens(tokens), hosts=hosts)
+    return Guard(numbers.protecting(app), Tokens(tokens), hosts=hosts)

@@ -8,15 +8,16 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from moot import BadInput, Fact, View
+from moot._wire.names import family, label, type_named, types_on
+from moot._wire.why import Step, trace
 from moot.coordination import Message
 from moot.types import Change, FactType
 
 from .. import _writing
-from .._schemas import family, type_named, types_on
 from .._search import Filter, Search
 from .budget import clipped, fitting, listed
 from .desk import Desk
-from .shapes import Seconds, entry_row, filled, label
+from .shapes import Seconds, entry_row, filled
 
 _PAGE = 200
 _CHATTER = ("moot.Presence", "moot.coordination.AgentStatus", "moot.coordination.LockRequest")
@@ -77,16 +78,11 @@ class Findings:
         return {"entries": rows, "next": found[len(rows) - 1].seq if found[len(rows) :] else None}
 
     async def why(self, id: str) -> Any:
-        """Give one entry, whether it still stands, and the tree of entries that it rests on."""
-        root, room = await _writing.grounds(self._board, id), self._desk.room
-        nodes = [(depth, node) for depth, node, repeat in root.walk() if not repeat]
-        rows = (
-            filled({"depth": depth or None, "status": node.status, "reason": node.reason})
-            | (entry_row(node.entry) if node.entry else {"id": node.id})
-            for depth, node in nodes
-        )
-        entry = clipped(next(rows), room // 2 if nodes[1:] else room)
-        return {"entry": entry, "grounds": listed(rows, len(nodes) - 1, room // 2)}
+        """Give one entry, whether it still stands, and all that it rests on, nearest first."""
+        steps, room = trace(await _writing.grounds(self._board, id)), self._desk.room
+        rows = map(_step_row, steps)
+        entry = clipped(next(rows), room // 2 if steps[1:] else room)
+        return {"entry": entry, "grounds": listed(rows, len(steps) - 1, room // 2)}
 
     async def types(self, name: str | None = None) -> Any:
         """List the types that you may post or, given a name, give that type's JSON schema."""
@@ -132,6 +128,13 @@ class Findings:
             and (change.entry.type in names if types else change.entry.type not in _CHATTER)
             and (not isinstance(said := change.entry.value, Message) or said.to in (None, me))
         ]
+
+
+def _step_row(step: Step) -> dict[str, Any]:
+    why, links = step.why, [ground.id for ground in step.grounds]
+    row = entry_row(why.entry) if why.entry else {"id": why.id}
+    state = {"depth": step.depth or None, "status": why.status, "reason": why.reason}
+    return row | filled(state | {"rests_on": links})
 
 
 def _is_finding(kind: FactType) -> bool:

@@ -5,15 +5,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from moot import Entry, Fact
+from moot._wire.names import label
 
 LONGEST_WAIT = 50
 """Many clients give up on a call after a minute."""
 
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_WAIT, description="Seconds to wait at most.")]
-
-
-def label(type_name: str) -> str:
-    return type_name.removeprefix("moot.coordination.").removeprefix("moot.")
 
 
 def filled(values: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +22,7 @@ def picked(record: object, *names: str) -> dict[str, Any]:
 
 
 def entry_row(entry: Entry[Fact]) -> dict[str, Any]:
+    """Return the least that a model needs of an entry, since every field costs tokens."""
     return {
         "id": entry.id,
         "type": label(entry.type),
