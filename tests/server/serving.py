@@ -16,6 +16,7 @@ MOOT = [sys.executable, "-m", "moot"]
 B = "/v1/boards/default"
 PEOPLE = {
     "hana": {"role": "human"},
+    "ivan": {"role": "human"},
     "ada": {"role": "agent", "writes": ["*"]},
     "bob": {"role": "agent", "writes": ["*"]},
     "scout": {"role": "agent", "writes": ["Evidence"], "boards": ["default"]},
@@ -40,8 +41,8 @@ def evidence(summary, **more):
 class Serving:
     """Keeps its port and its board across restarts."""
 
-    def __init__(self, folder: Path):
-        self.board, self.log = str(folder / "board.db"), folder / "server.log"
+    def __init__(self, folder: Path, store=None):
+        self.board, self.log = store or str(folder / "board.db"), folder / "server.log"
         self.port, self._tokens = free_port(), folder / "tokens.toml"
         self.url = f"http://{HOST}:{self.port}"
         lines = []

@@ -88,6 +88,10 @@ class Boards:
         self._exits = AsyncExitStack()
         self._sweeper: asyncio.Task[None] | None = None
 
+    @property
+    def location(self) -> Location:
+        return self._store
+
     def opened(self) -> Iterable[Served]:
         return [served for served in self._served.values() if not served.gone]
 

@@ -19,8 +19,9 @@ class Server:
     Run it with any ASGI server, or mount it in your own app. A mounted app hears nothing of
     start-up and shutdown, so put `async with server:` in your app's lifespan.
 
-    `name` is the board that the dashboard opens first. `hosts` are the names by which the server
-    is reached, besides loopback, and `origins` are other sites whose pages may call it.
+    `name` is the board that the dashboard opens first, in place of its home page. `hosts` are the
+    names by which the server is reached, besides loopback, and `origins` are other sites whose
+    pages may call it.
     """
 
     def __init__(

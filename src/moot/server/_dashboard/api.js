@@ -1,61 +1,80 @@
 // Calls to the server. The token goes in a header, so no other site can ride on it.
 
-const KEY = "moot.token " + location.pathname;
+import { token } from "./token.js";
 
-export const token = {
-  get: () => localStorage.getItem(KEY),
-  set: (value) => localStorage.setItem(KEY, value),
-  forget: () => localStorage.removeItem(KEY),
-};
+const WRITE_MS = 60_000;
+/** The server pings a stream every 15 s, so this much silence means that the network is cut. */
+const SILENCE_MS = 40_000;
+const RECONNECT_MS = 1000;
 
+/** A request that was not carried out. `problem` is the server's JSON. */
 export class Refusal extends Error {
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
+  constructor(status, problem) {
+    super(problem.detail ?? `The server answered ${status}.`);
+    Object.assign(this, { status, problem });
   }
 }
+
+export class Unreachable extends Error {}
 
 export function queryOf(params = {}) {
   const given = Object.entries(params).filter(([, value]) => value != null && value !== "");
   return given.length ? "?" + new URLSearchParams(given) : "";
 }
 
-export async function send(path, { headers, ...options } = {}) {
+/** Make a request, and return what `take` reads from its response. */
+export async function send(path, { headers, ...options }, take) {
   const authorization = "Bearer " + token.get()?.replace(/[^!-~]/g, "");
-  const response = await fetch(path, { ...options, headers: { authorization, ...headers } });
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, problem.detail ?? `The server answered ${response.status}.`);
+  try {
+    const response = await fetch(path, { ...options, headers: { authorization, ...headers } });
+    if (response.ok) return await take(response);
+    throw new Refusal(response.status, await response.json().catch(() => ({})));
+  } catch (error) {
+    throw error instanceof Refusal ? error : new Unreachable("The server cannot be reached.", { cause: error });
+  }
 }
 
-export async function get(path, params) {
-  return (await send(path + queryOf(params))).json();
-}
+const json = (response) => (response.status === 204 ? null : response.json());
 
-export async function write(method, path, body) {
-  const response = await send(path, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
-  return response.status === 204 ? null : response.json();
+export const get = (path, params, signal) => send(path + queryOf(params), { signal }, json);
+
+export function write(method, path, body) {
+  const headers = { "content-type": "application/json" };
+  return send(path, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(WRITE_MS) }, json);
 }
 
 export const boardPath = (board) => "v1/boards/" + encodeURIComponent(board);
 
-/** Call `moved` with each new position of a board, and `lost` on a break, until `signal` aborts. */
-export async function follow(board, signal, moved, lost) {
+export const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+/** Pass each server-sent event to `heard(name, data)`, and each break to `lost`, until `signal` aborts. */
+export async function follow(path, signal, heard, lost) {
   while (!signal.aborted) {
-    try {
-      const response = await send(boardPath(board) + "/pulse", { signal });
-      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-      let rest = "";
-      for (let read; !(read = await reader.read()).done; ) {
-        const lines = (rest + read.value).split("\n");
-        rest = lines.pop();
-        const last = lines.findLast((line) => line.startsWith("data: "));
-        if (last) moved(Number(last.slice(6)));
-      }
-      lost();
-    } catch (error) {
-      if (!signal.aborted) lost(error);
+    const silence = new AbortController();
+    let timer;
+    const alive = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => silence.abort(), SILENCE_MS);
+    };
+    alive();
+    const options = { signal: AbortSignal.any([signal, silence.signal]) };
+    const error = await send(path, options, (response) => readEvents(response, alive, heard)).catch((caught) => caught);
+    clearTimeout(timer);
+    if (!signal.aborted) lost(error);
+    await sleep(RECONNECT_MS);
+  }
+}
+
+async function readEvents(response, alive, heard) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let [rest, name] = ["", ""];
+  for (let read; !(read = await reader.read()).done; ) {
+    alive();
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) {
+      if (line.startsWith("event: ")) name = line.slice(7);
+      else if (line.startsWith("data: ")) heard(name, JSON.parse(line.slice(6)));
     }
-    await new Promise((resume) => setTimeout(resume, 1000));
   }
 }

@@ -1,19 +1,23 @@
 // Draws the view that the address names, and draws it again whenever the board moves.
 
-import { boardPath, follow, get, Refusal, token, write } from "./api.js";
+import { get, Refusal, Unreachable } from "./api.js";
+import { contextOf } from "./context.js";
+import { closeDialogs } from "./dialog.js";
 import { h, patch } from "./dom.js";
-import { empty, toast } from "./parts.js";
-import { current, href } from "./route.js";
-import { applyTheme, onKey, sidebar, signIn, slider, topbar, travel } from "./shell.js";
-import { VIEWS } from "./views/index.js";
-
-const REPLAY = { steps: 80, pause: 250 };
+import { onKey } from "./keys.js";
+import { keepFollowing, stopFollowing } from "./live.js";
+import { empty } from "./parts.js";
+import { toggleReplay } from "./replay.js";
+import { current, HOME, href } from "./route.js";
+import { sidebar, signIn, slider, topbar } from "./shell.js";
+import { applyTheme } from "./theme.js";
+import { token } from "./token.js";
+import { viewOf } from "./views/index.js";
+import { pauseBanner } from "./views/pause.js";
 
 const app = document.getElementById("app");
-const state = { me: null, boards: [], route: null, summary: null, connected: true, playing: false };
-let following = null;
-let drawing = false;
-let stale = false;
+const state = { me: null, route: null, summary: null, connected: true };
+let drawing = null;
 
 async function start() {
   const given = location.hash.match(/^#token=(.+)/);
@@ -21,27 +25,41 @@ async function start() {
     token.set(given[1]);
     history.replaceState(null, "", location.pathname);
   }
-  if (!token.get()) return signOut();
+  leave();
+  const used = token.get();
+  if (!used) return signOut();
   try {
-    const [me, list] = await Promise.all([get("v1/me"), get("v1/boards")]);
-    Object.assign(state, { me, boards: list.boards, first: list.default });
+    const me = await get("v1/me");
+    const board = location.hash ? null : (me.first_board ?? (await onlyBoard()));
+    if (used !== token.get()) return;
+    if (!location.hash) history.replaceState(null, "", href({ board }));
+    state.me = me;
   } catch (error) {
-    return signOut(error instanceof Refusal ? error.message : "The server cannot be reached.");
+    return signOut(error.message);
   }
-  if (!state.boards.length) return signOut("This token is for none of the boards in this store.");
   draw();
 }
 
-/** Boards come and go while the page is open. */
-async function listBoards() {
-  state.boards = (await get("v1/boards").catch(() => state)).boards;
-  paint();
+/** A store that has just one board opens on it, and any other on the home page. */
+async function onlyBoard() {
+  const { items, next, unreadable } = await get("v1/boards", { limit: 1 });
+  return next == null && !Object.keys(unreadable).length ? items[0]?.name : null;
+}
+
+/** Take down all that was shown under the present name. */
+function leave() {
+  state.me = state.route = null;
+  drawing?.control.abort();
+  drawing = null;
+  stopFollowing();
+  closeDialogs();
+  patch(app, []);
+  delete app.dataset.drawn;
 }
 
 function signOut(problem) {
   if (!problem) token.forget();
-  state.me = null;
-  stopFollowing();
+  leave();
   const submit = (value) => {
     token.set(value);
     start();
@@ -50,69 +68,62 @@ function signOut(problem) {
   app.querySelector("input").focus();
 }
 
-function stopFollowing() {
-  following?.control.abort();
-  following = null;
-}
-
-/** A hidden tab lets go of its stream, because a browser allows few connections to one server. */
-function keepFollowing(board) {
-  if (following?.board === board || document.hidden) return;
-  stopFollowing();
-  following = { board, control: new AbortController() };
-  const moved = (position) => {
-    const news = !state.connected || position !== state.summary?.head;
-    state.connected = true;
-    if (news) draw();
-  };
-  const lost = (error) => {
-    if (error?.status === 401) return signOut(error.message);
-    state.connected = false;
-    if (state.route) paint();
-  };
-  follow(board, following.control.signal, moved, lost);
-}
-
-/** One drawing at a time. Whatever happens meanwhile leads to just one more. */
+/** One drawing at a time. Another view cancels it, and any other news leads to just one more. */
 async function draw() {
-  stale = true;
-  if (drawing) return;
-  drawing = true;
+  if (!state.me) return;
+  const view = href({ ...current(), params: {} });
+  if (drawing?.view === view) return void (drawing.again = true);
+  drawing?.control.abort();
+  const mine = (drawing = { view, control: new AbortController(), again: true });
   try {
-    while (stale && state.me) {
-      stale = false;
-      await drawOnce();
+    while (mine.again && drawing === mine) {
+      mine.again = false;
+      await drawOnce(mine.control.signal);
     }
   } finally {
-    drawing = false;
+    if (drawing === mine) drawing = null;
   }
 }
 
-async function drawOnce() {
-  if (!current().board) history.replaceState(null, "", href({ board: state.first }));
+async function drawOnce(signal) {
   const [address, route] = [location.hash, current()];
-  const context = contextOf(route);
-  let content;
-  try {
-    const view = VIEWS.get(route.view)?.draw ?? (() => empty("search", "There is no such view", ""));
-    [state.summary, content] = await Promise.all([context.summary, view(context)]);
-  } catch (error) {
-    if (error.status === 401) return signOut(error.message);
-    if (!(error instanceof Refusal)) console.error(error);
-    if (!(error instanceof Refusal) && address === app.dataset.drawn) return;
-    state.summary = await context.summary.catch(() => null);
-    content = empty("search", "This cannot be shown", error.message);
-  }
-  if (!state.me) return;
-  const place = (one) => one && href({ ...one, params: { offset: one.params.offset, before: one.params.before } });
-  const arrived = place(route) !== place(state.route);
-  const first = !state.route;
+  const context = contextOf(route, state.me, signal, draw);
+  const home = route.view === HOME;
+  app.classList.toggle("loading", address !== app.dataset.drawn);
+  const [summary, drawn] = await Promise.allSettled([home ? null : context.summary, viewOf(route).draw(context)]);
+  if (signal.aborted) return;
+  const error = summary.reason ?? drawn.reason;
+  if (error?.status === 401) return signOut(error.message);
+  if (error && !(error instanceof Refusal || error instanceof Unreachable)) console.error(error);
+  const down = error instanceof Unreachable || error?.status >= 500;
+  if (home || down) state.connected = !down;
+  app.classList.remove("loading");
+  keepFollowing(home ? null : route.board, { poll: draw, position: moved, lost });
+  if (down && address === app.dataset.drawn) return paint();
+  state.summary = summary.value;
+  const content = error ? failure(error, summary.reason?.status === 404) : drawn.value;
+  show(route, address, [state.summary?.pause && pauseBanner(context, state.summary.pause), content]);
+}
+
+function failure(error, gone) {
+  if (!gone) return empty("search", "This cannot be shown", error.message);
+  return empty("search", "There is no such board", "It was dropped, or has not been made yet. If a board takes this name, it appears here.");
+}
+
+function show(route, address, content) {
+  const [before, place] = [state.route && placeOf(state.route), placeOf(route)];
   state.route = route;
-  paint(h("div.view", { key: place(route), class: VIEWS.has(route.view) && `of-${route.view}` }, content));
+  paint(h("div.view", { key: place, class: `of-${viewOf(route).name}` }, content));
   app.dataset.drawn = address;
-  document.title = `${VIEWS.get(route.view)?.title ?? "Not found"} · ${route.board} · Moot`;
-  if (arrived && !first) arrive();
-  keepFollowing(route.board);
+  document.title = [viewOf(route).title, route.view !== HOME && route.board, "Moot"].filter(Boolean).join(" · ");
+  if (before && before !== place) arrive();
+}
+
+/** While this stays the same, the page keeps its scroll and focus. */
+function placeOf(route) {
+  const { offset, before } = route.params;
+  if (route.view === HOME) return HOME;
+  return href({ ...route, id: viewOf(route).selects ? null : route.id, params: { offset, before } });
 }
 
 function arrive() {
@@ -121,61 +132,50 @@ function arrive() {
   if (!document.activeElement.matches("input")) main.focus();
 }
 
-/** What a view is given. */
-function contextOf(route) {
-  const read = (path, params) => get(boardPath(route.board) + path, { at: route.params.at, ...params });
-  return {
-    ...route,
-    read,
-    redraw: draw,
-    summary: read(""),
-    offset: Number(route.params.offset) || 0,
-    mayAct: state.me.role === "human" && route.params.at == null,
-    /** Write, and tell the user how it went. Gives undefined if it was refused. */
-    async act(path, body, success, method = "POST") {
-      try {
-        const result = await write(method, boardPath(route.board) + path, body);
-        if (success) toast(success);
-        return result;
-      } catch (error) {
-        toast(error.message, "bad");
-      } finally {
-        draw();
-      }
-    },
-  };
+function moved(position) {
+  const back = !state.connected;
+  state.connected = true;
+  if (back) checkName();
+  if (back || position !== state.summary?.head) draw();
+}
+
+/** A server that has restarted may know this token by another name. */
+async function checkName() {
+  const me = await get("v1/me").catch(() => state.me);
+  if (state.me && JSON.stringify(me) !== JSON.stringify(state.me)) start();
+}
+
+function lost(error) {
+  if (error?.status === 401) return signOut(error.message);
+  state.connected = false;
+  if (error?.status === 404 && state.summary) draw();
+  else paint();
 }
 
 function paint(content) {
-  if (!state.me) return;
+  if (!state.route) return;
+  const home = state.route.view === HOME;
   const skip = () => app.querySelector("main").focus();
   patch(app, [
     h(
       "div.frame",
-      { key: "frame" },
+      { key: "frame", class: home && "home" },
       h("button.skip.button", { type: "button", onclick: skip }, "Skip to the view"),
-      sidebar(state, () => signOut(), listBoards),
+      sidebar(state, () => signOut()),
       topbar(state),
       h("main", { tabindex: -1, "data-keep": !content }, content),
-      slider(state, togglePlay),
+      !home && slider(state, () => toggleReplay(state.summary?.head ?? 0, paint)),
     ),
   ]);
 }
 
-async function togglePlay() {
-  const replay = (state.playing = state.playing ? false : {});
-  const head = state.summary.head;
-  let at = Number(current().params.at ?? 0);
-  while (replay && state.playing === replay && at < head) {
-    travel((at += Math.ceil(head / REPLAY.steps)), head);
-    await new Promise((resume) => setTimeout(resume, REPLAY.pause));
-  }
-  if (state.playing === replay) state.playing = false;
-  paint();
-}
-
-addEventListener("hashchange", () => (location.hash.startsWith("#token=") ? start() : draw()));
-addEventListener("keydown", (event) => state.me && onKey(event, state.summary?.head ?? 0));
+addEventListener("hashchange", () => {
+  closeDialogs();
+  if (location.hash.startsWith("#token=")) start();
+  else draw();
+});
+addEventListener("keydown", (event) => state.route && onKey(event, state.summary?.head ?? 0));
 document.addEventListener("visibilitychange", () => (document.hidden ? stopFollowing() : draw()));
+token.onSignOut(signOut);
 applyTheme();
 start();

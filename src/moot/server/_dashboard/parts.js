@@ -7,8 +7,8 @@ import { moment, number, phrase, region } from "./words.js";
 const TONES = new Map(
   Object.entries({
     good: "live conclusive unopposed arbitrated decided supported done quiescent converged",
-    warn: "kept_both suspended contested needs_human blocked stale stalled budget round_limit exclusive conflictwarning",
-    bad: "escalated rejected refuted failed parked error predicate_raised permission outdated fenced",
+    warn: "kept_both suspended contested needs_human blocked stale stalled budget round_limit exclusive conflictwarning outdated interrupted",
+    bad: "escalated rejected refuted failed parked error predicate_raised permission fenced timed_out budget_exhausted round_budget_exhausted",
     busy: "working running claimed pending ready write",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
@@ -33,14 +33,27 @@ export function card(title, aside, ...body) {
 
 export const more = (address, text) => h("a.more", { href: address }, text, icon("arrow"));
 
-export function empty(picture, title, text, command) {
+export function empty(picture, title, text, ...rest) {
   return h(
     "div.empty",
     h("span.emblem", icon(picture)),
     h("h2", title),
     h("p", text),
-    command && h("pre.command", command),
+    rest,
   );
+}
+
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** A command for this store and board, ready to paste into a shell. */
+export function command({ me, board }, start) {
+  if (me.role !== "human") return null;
+  if (!me.store) return note("Only the server's own process can open this store. Post to it over HTTP, or serve a file with --board.");
+  const name = board && board !== "default" ? ` --name=${quoted(board)}` : "";
+  return [
+    h("pre.command", `${start} --board ${quoted(me.store)}${name}`),
+    /[:=/](PASSWORD|TOKEN)\b/.test(me.store) && note("Put the store's own secret in place of the capitals."),
+  ];
 }
 
 export const note = (text) => h("p.note", text);
@@ -57,8 +70,21 @@ export function entryRow(entry) {
   );
 }
 
-/** What something rests on: `{count, entries}`. */
-export function cited({ count, entries }, most = entries.length) {
+export const button = (text, onclick) => h("button.button", { type: "button", onclick }, text);
+
+/** A list of terms and their values. Those with no value are left out. */
+export function facts(pairs) {
+  return h("dl.fields", pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+}
+
+/** The first few items, and the others behind "and 3 more". */
+export function folded(items, most) {
+  const rest = items.slice(most);
+  return [items.slice(0, most), rest.length > 0 && h("details", h("summary", `and ${number(rest.length)} more`), rest)];
+}
+
+/** What something rests on: `{count, entries}`. `all` is the address of the whole list. */
+export function cited({ count, entries }, most, all) {
   const shown = entries.slice(0, most);
   const item = (entry) =>
     h(
@@ -69,57 +95,46 @@ export function cited({ count, entries }, most = entries.length) {
   return h(
     "ul.cited",
     shown.map(item),
-    count > shown.length && h("li.note", `and ${number(count - shown.length)} more`),
+    count > shown.length && h("li", h("a.rest", { href: all }, `and ${number(count - shown.length)} more`)),
   );
 }
 
-/** Links through a list that is paged by offset. */
-export function pager(page, offset, size) {
-  if (!offset && page.next == null) return null;
+/** Links through a list that is paged by the offset in the parameter `name`. */
+export function pager({ items, total, next, offset, size }, name = "offset") {
+  if (!offset && next == null) return null;
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    h("span.note", `${number(offset + 1)}–${number(offset + page.items.length)} of ${number(page.total)}`),
-    offset > 0 && h("a.button", { href: changed({ offset: Math.max(offset - size, 0) || null }) }, "Previous"),
-    page.next != null && h("a.button", { href: changed({ offset: page.next }) }, "Next"),
+    h("span.note", `${number(offset + 1)}–${number(offset + items.length)} of ${number(total)}`),
+    offset > 0 && h("a.button", { href: changed({ [name]: Math.max(offset - size, 0) || null }) }, "Previous"),
+    next != null && h("a.button", { href: changed({ [name]: next }) }, "Next"),
   );
 }
 
+/** Links through a list that is paged by a cursor in the parameter `name`. */
+export function cursorPager(name, here, next, [first, onward] = ["First", "Next"]) {
+  if (!here && next == null) return null;
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    here && h("a.button", { href: changed({ [name]: null }) }, first),
+    next != null && h("a.button", { href: changed({ [name]: next }) }, onward),
+  );
+}
+
+export function figure(address, title, value, text, tone) {
+  return h("a.card.figure-card", { href: address, class: tone }, h("span", title), h("b", value), h("small", text));
+}
+
+/** A heading that starts with ~ is hidden on a phone, and one with # is aligned for figures. */
 export function table(headings, rows) {
-  const heading = (text) => h("th", { scope: "col", class: text[0] === "#" && "figure" }, text.replace(/^#/, ""));
+  const heading = (text) => {
+    const [, wide, numeric, title] = text.match(/^(~?)(#?)(.*)/s);
+    return h("th", { scope: "col", class: `${wide && "wide"} ${numeric && "figure"}` }, title);
+  };
   return h(
     "div.scroll",
     { tabindex: 0, role: "group", "aria-label": "Table" },
     h("table", h("thead", h("tr", headings.map(heading))), h("tbody", rows)),
   );
-}
-
-export function toast(text, tone = "good") {
-  const element = h("p.toast", { class: tone }, text);
-  document.getElementById("toasts").append(element);
-  setTimeout(() => element.remove(), tone === "good" ? 4000 : 10000);
-}
-
-/** Show a dialog. Gives its form's data if it was confirmed, and otherwise null. */
-export function ask(title, body, confirm, { danger = false } = {}) {
-  const form = h(
-    "form",
-    { method: "dialog" },
-    h("h2", title),
-    body,
-    h(
-      "footer",
-      confirm && h("button.button.primary", { value: "yes", class: danger && "danger" }, confirm),
-      h("button.button", { type: "button", onclick: () => dialog.close() }, confirm ? "Go back" : "Close"),
-    ),
-  );
-  const dialog = h("dialog", { "aria-label": title }, form);
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      resolve(dialog.returnValue === "yes" ? new FormData(form) : null);
-      dialog.remove();
-    };
-  });
 }

@@ -1,11 +1,14 @@
 // The address holds all that a view shows: #/BOARD/VIEW[/ID]?PARAMETERS.
+// The home page is #/, or #/BOARD/home/ID while one of that board's questions is open in it.
 
 import { queryOf } from "./api.js";
+
+export const HOME = "home";
 
 export function current() {
   const [path, query] = location.hash.slice(1).split(/\?(.*)/s);
   const [, board = "", view, id] = path.split("/").map(decoded);
-  return { board, view: view || "overview", id, params: Object.fromEntries(new URLSearchParams(query)) };
+  return { board, view: board ? view || "overview" : HOME, id, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 function decoded(part) {
@@ -17,7 +20,7 @@ function decoded(part) {
 }
 
 export function href({ board, view = "overview", id, params }) {
-  const parts = [board, view, id].filter((part) => part != null);
+  const parts = board ? [board, view, id].filter((part) => part != null) : [];
   return "#/" + parts.map(encodeURIComponent).join("/") + queryOf(params);
 }
 
@@ -38,4 +41,9 @@ export function changed(params) {
 /** Go somewhere without adding a step for the Back button. */
 export function replace(address) {
   location.replace(address);
+}
+
+/** Move through the board's history. Its last position is the present. */
+export function travel(position, head) {
+  replace(changed({ at: position >= head ? null : Math.max(position, 0), before: null, offset: null }));
 }

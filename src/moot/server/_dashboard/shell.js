@@ -1,14 +1,16 @@
 // What surrounds every view: navigation, search, the slider through history, and signing in.
 
 import { h, icon } from "./dom.js";
-import { ask } from "./parts.js";
-import { changed, current, href, replace, to } from "./route.js";
-import { VIEWS } from "./views/index.js";
+import { showKeys } from "./keys.js";
+import { isPlaying } from "./replay.js";
+import { changed, current, HOME, href, replace, to, travel } from "./route.js";
+import { switchTheme } from "./theme.js";
+import { viewOf, VIEWS } from "./views/index.js";
 import { moment, number } from "./words.js";
 
 const logo = () => h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 });
 
-export function sidebar({ route, summary, me, boards }, signOut, listBoards) {
+export function sidebar({ route, summary, me }, signOut) {
   const link = ([name, { title }]) =>
     h(
       "a",
@@ -17,20 +19,16 @@ export function sidebar({ route, summary, me, boards }, signOut, listBoards) {
       h("span", title),
       name === "questions" && summary?.open_questions > 0 && h("b.badge", number(summary.open_questions)),
     );
-  const choose = (event) => (location.hash = href({ board: event.target.value }));
-  const names = [...new Set([...boards, route.board])];
   return h(
     "aside.sidebar",
-    h("a.brand", { href: to("overview") }, logo(), "Moot"),
-    h(
-      "label.board",
-      h("span", "Board"),
-      h("select", { key: route.board, onchange: choose, onfocus: listBoards, onpointerenter: listBoards }, names.map((name) =>
-        h("option", { key: name, value: name, selected: name === route.board }, name))),
-    ),
-    h("nav", { "aria-label": "Views" }, [...VIEWS].map(link)),
+    h("a.brand", { href: href({}) }, logo(), h("span", "Moot")),
+    route.view !== HOME && [
+      h("a.board", { href: href({}), title: "All boards" }, h("small", icon("back"), "All boards"), h("b", route.board)),
+      h("nav", { "aria-label": "Views" }, [...VIEWS].map(link)),
+    ],
     h(
       "div.me",
+      { key: "me" },
       h("span.who", h("b", me.name), h("span", me.role)),
       tool("theme", "Switch between light and dark", switchTheme),
       tool("leave", "Sign out", signOut),
@@ -42,22 +40,26 @@ function tool(picture, label, onclick) {
   return h("button.tool", { type: "button", "aria-label": label, title: label, onclick }, icon(picture));
 }
 
-export function topbar({ route, connected }) {
-  const listing = route.view === "entries" && route.id == null;
+/** How current the view is: a class, and its words. */
+function freshness({ route, summary, connected }) {
+  if (!connected) return ["lost", summary === undefined ? "Not connected" : "Reconnecting"];
+  if (viewOf(route).onRequest) return ["still", "Runs on request"];
+  return route.params.at ? ["past", "Looking back"] : ["now", "Live"];
+}
+
+export function topbar(state) {
+  const { route } = state;
+  const filters = ({ view, id }) => view === HOME || (view === "entries" && id == null);
   const search = ({ target }) => {
-    const here = current();
-    if (here.view === "entries" && here.id == null) replace(changed({ q: target.value, before: null }));
+    if (filters(current())) replace(changed({ q: target.value, before: null, after: null, inbox: null }));
     else location.hash = to("entries", { q: target.value });
   };
-  const [state, text] = !connected
-    ? ["lost", "Reconnecting"]
-    : route.params.at
-      ? ["past", "Looking back"]
-      : ["now", "Live"];
+  const [tone, text] = freshness(state);
+  const label = route.view === HOME ? "Filter boards and questions" : "Search the board";
   return h(
     "header.topbar",
-    h("h1", VIEWS.get(route.view)?.title ?? "Not found"),
-    h("span.state", { class: state, role: "status" }, text),
+    h("h1", viewOf(route).title),
+    h("span.state", { class: tone, role: "status" }, text),
     h(
       "label.search",
       icon("search"),
@@ -65,9 +67,9 @@ export function topbar({ route, connected }) {
         id: "search",
         type: "search",
         maxlength: 200,
-        placeholder: "Search the board",
-        "aria-label": "Search the board",
-        value: (listing && route.params.q) || "",
+        placeholder: label,
+        "aria-label": label,
+        value: (filters(route) && route.params.q) || "",
         oninput: search,
       }),
       h("kbd", "/"),
@@ -76,11 +78,8 @@ export function topbar({ route, connected }) {
   );
 }
 
-export function travel(position, head) {
-  replace(changed({ at: position >= head ? null : Math.max(position, 0), before: null, offset: null }));
-}
-
-export function slider({ route, summary, playing }, togglePlay) {
+export function slider({ route, summary }, togglePlay) {
+  const playing = isPlaying();
   const head = summary?.head ?? 0;
   const at = Math.min(Number(route.params.at ?? head) || 0, head);
   return h(
@@ -124,56 +123,4 @@ export function signIn(problem, submit) {
       h("button.button.primary", "Sign in"),
     ),
   );
-}
-
-export function applyTheme() {
-  document.documentElement.style.colorScheme = localStorage.getItem("moot.theme") ?? "";
-}
-
-function switchTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  if ((localStorage.getItem("moot.theme") ?? system) !== system) localStorage.removeItem("moot.theme");
-  else localStorage.setItem("moot.theme", system === "dark" ? "light" : "dark");
-  applyTheme();
-}
-
-const KEYS = [
-  ["/", "Search"],
-  ["1 … 0", "Go to a view"],
-  ["j  k", "Next and previous item"],
-  ["[  ]", "One commit back, or forward"],
-  ["n", "Back to now"],
-  ["t", "Light or dark"],
-  ["?", "This list"],
-];
-
-function showKeys() {
-  ask("Keyboard shortcuts", h("dl.keys", KEYS.map(([keys, does]) => [h("dt", h("kbd", keys)), h("dd", does)])));
-}
-
-export function onKey(event, head) {
-  const typing = event.target.closest("input:not([type=range]), textarea, select, dialog");
-  if (event.key === "Escape" && event.target.id === "search") document.querySelector("main").focus();
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const at = Number(current().params.at ?? head);
-  const view = /^\d$/.test(event.key) && [...VIEWS.keys()][(Number(event.key) + 9) % 10];
-  const act = {
-    "/": () => document.getElementById("search").focus(),
-    "?": showKeys,
-    "[": () => travel(at - 1, head),
-    "]": () => travel(at + 1, head),
-    n: () => travel(head, head),
-    t: switchTheme,
-    j: () => step(1),
-    k: () => step(-1),
-  }[event.key];
-  if (view) location.hash = to(view);
-  else if (act) act();
-  else return;
-  event.preventDefault();
-}
-
-function step(by) {
-  const items = [...document.querySelectorAll("main a[href], main button")];
-  items[Math.max(items.indexOf(document.activeElement) + by, 0)]?.focus();
 }

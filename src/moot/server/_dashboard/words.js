@@ -17,7 +17,11 @@ export function duration(seconds) {
   return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
 }
 
-export const dollars = (usd) => "$" + usd.toFixed(usd && usd < 0.1 ? 4 : 2);
+/** Small amounts keep two significant digits, so that a cost never reads as nothing. */
+export function dollars(usd) {
+  const digits = usd && usd < 0.1 ? { maximumSignificantDigits: 2 } : {};
+  return usd.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
+}
 
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const DAY = { day: "numeric", month: "short", year: "numeric" };

@@ -11,7 +11,9 @@ from moot.coordination import (
     Lock,
     LockInfo,
     LockMode,
+    RequestInfo,
     agents,
+    lock_requests,
     locks,
     roll_call,
 )
@@ -89,6 +91,14 @@ async def leave(served: Place, who: Caller) -> None:
 async def list_locks(view: Snapshot, offset: Offset = 0, limit: Limit = 100) -> Counted[LockInfo]:
     """List the locks that are held, oldest first."""
     return sliced(view, locks(view), offset, limit, lambda lock: lock)
+
+
+@router.get("/lock-requests")
+async def list_lock_requests(
+    view: Snapshot, offset: Offset = 0, limit: Limit = 100
+) -> Counted[RequestInfo]:
+    """List who waits for which lock, in the order of the queue."""
+    return sliced(view, lock_requests(view), offset, limit, lambda request: request)
 
 
 @router.post("/locks", status_code=201, **needs(Role.AGENT, Lock))

@@ -21,6 +21,7 @@ from . import (
     boards,
     catalog,
     entries,
+    history,
     messages,
     operations,
     reasoning,
@@ -31,7 +32,7 @@ from . import (
 from .context import EscapedBoardNames, refuse_unknown_parameters
 from .shapes import Problem
 
-_ROUTES = (catalog, boards, entries, reasoning, streams, agents, tasks, messages)
+_ROUTES = (catalog, boards, history, entries, reasoning, streams, agents, tasks, messages)
 _STANDARD_ROUTES = (sparql, operations)
 """SPARQL clients and health checks add parameters of their own."""
 _DASHBOARD = Path(__file__).parent.parent / "_dashboard"

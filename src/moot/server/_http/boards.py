@@ -1,31 +1,28 @@
-"""Boards as wholes: their types, their log, and how their sources have fared."""
+"""Boards as wholes: their types, and how their sources have fared."""
 
-from collections import Counter
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from moot import Fact, questions
 from moot._wire.names import VOCABULARY, types_on
-from moot.types import Diagnosis, LogEntry, WhyNot
+from moot.coordination import Pause, paused
+from moot.types import Diagnosis, WhyNot
 
 from .._access import Role
+from .._location import shown_location
 from .._writing import may_post
 from .context import (
     BOARD,
     BoardName,
     Caller,
-    Limit,
     OpenBoard,
     Snapshot,
     Store,
-    fitting,
     needs,
-    position,
 )
-from .shapes import Page
 
 router = APIRouter(tags=["boards"])
 
@@ -34,6 +31,10 @@ class Me(BaseModel):
     name: str
     role: Role
     writes: list[str]
+    first_board: str | None = Field(description="The board that the server was told to open first.")
+    store: str | None = Field(
+        description="The store's path or URL, without secrets. Null unless the role is human."
+    )
 
 
 class Region(BaseModel):
@@ -49,6 +50,7 @@ class Summary(BaseModel):
     committed_at: datetime | None
     entries: int
     open_questions: int
+    pause: Pause | None
     regions: list[Region]
 
 
@@ -61,37 +63,17 @@ class TypeBody(BaseModel, title="Type"):
     json_schema: dict[str, Any] = Field(serialization_alias="schema")
 
 
-class Commit(BaseModel):
-    position: int
-    author: str
-    at: datetime
-    round: int
-    posted: dict[str, int] = Field(description="How many new entries it has of each type.")
-    did: dict[str, int] = Field(description="How many operations it has of each kind.")
-    ops: list[dict[str, Any]] | None = Field(description="As they are stored.")
-
-    @classmethod
-    def of(cls, commit: LogEntry, values: bool) -> Self:
-        return cls(
-            position=commit.position,
-            author=commit.author,
-            at=commit.at,
-            round=commit.round,
-            posted=Counter(op["type"] for op in commit.ops if op["op"] == "post"),
-            did=Counter(op["op"] for op in commit.ops),
-            ops=commit.ops if values else None,
-        )
-
-
 class Sources(BaseModel):
     diagnosis: Diagnosis
     why_not: dict[str, WhyNot]
 
 
 @router.get("/v1/me")
-async def who_am_i(who: Caller) -> Me:
+async def who_am_i(who: Caller, boards: Store) -> Me:
     """Say what the caller's token stands for."""
-    return Me(name=who.name, role=who.role, writes=list(who.writes))
+    store = shown_location(boards.location) if who.role is Role.HUMAN else None
+    first = boards.default if boards.default != "default" and who.may_see(boards.default) else None
+    return Me(name=who.name, role=who.role, writes=list(who.writes), first_board=first, store=store)
 
 
 @router.put(BOARD, status_code=204, **needs(Role.HUMAN))
@@ -113,6 +95,7 @@ async def read_board(board: OpenBoard, view: Snapshot) -> Summary:
         committed_at=last[0].at if last else None,
         entries=view.count(Fact),
         open_questions=len(questions(view)),
+        pause=paused(view),
         regions=[
             Region(name=name, bases=list(kind.bases), live=view.count(kind.cls))
             for name, kind in sorted(view.types().items())
@@ -134,21 +117,6 @@ async def list_types(who: Caller, board: OpenBoard) -> list[TypeBody]:
         )
         for name, kind in sorted(types_on(await board.refresh()).items())
     ]
-
-
-@router.get(BOARD + "/log")
-async def read_log(
-    board: OpenBoard,
-    after: Annotated[int, position("Start after this position.")] = 0,
-    limit: Limit = 100,
-    values: Annotated[bool, Query(description="False leaves out `ops`.")] = True,
-) -> Page[Commit]:
-    """List the commits, oldest first."""
-    head = (await board.refresh()).position
-    commits = await board.log(after, min(limit, head - after)) if after < head else []
-    items = fitting(Commit.of(commit, values) for commit in commits)
-    last = items[-1].position if items else head
-    return Page(items=items, next=last if last < head else None, position=head)
 
 
 @router.get(BOARD + "/sources")

@@ -22,6 +22,7 @@ from .context import (
     Caller,
     IdempotencyKey,
     Limit,
+    Offset,
     OpenBoard,
     Place,
     Snapshot,
@@ -29,7 +30,7 @@ from .context import (
     needs,
     position,
 )
-from .shapes import REPEATED, Changed, Page, created
+from .shapes import REPEATED, Changed, Counted, Page, created, sliced
 
 router = APIRouter(prefix=BOARD + "/entries", tags=["entries"])
 
@@ -53,6 +54,8 @@ class Posting(Body, json_schema_extra={"examples": [_EXAMPLE]}):
 class Retraction(Body):
     reason: str = Field(default="", max_length=2000)
     dry_run: bool = Field(default=False, description="Say what would fall, and change nothing.")
+    offset: int = Field(default=0, ge=0, description="Skip this many of the entries that fall.")
+    limit: int = Field(default=100, ge=1, le=_limits.PAGE_ROWS, description="List this many.")
 
 
 class Reason(BaseModel):
@@ -148,7 +151,8 @@ async def retract_entry(
     body: Retraction = Retraction(),  # noqa: B008
 ) -> Changed:
     """Reject an entry, and withdraw what rests on it. An agent may retract only its own."""
-    return Changed.of(await _writing.retract(board, who, id, body.reason, dry_run=body.dry_run))
+    fallen = await _writing.retract(board, who, id, body.reason, dry_run=body.dry_run)
+    return Changed.of(fallen, body.offset, body.limit)
 
 
 @router.post("/{id}/restore", **needs(Role.HUMAN))
@@ -168,6 +172,15 @@ async def explain_entry(
     """Give the graph of an entry's grounds, down to the input."""
     steps = trace(await _grounds(board, view, id), depth=depth, limit=limit)
     return Graph(nodes=list(map(Reason.of, steps)))
+
+
+@router.get("/{id}/grounds")
+async def list_grounds(
+    board: OpenBoard, view: Snapshot, id: str, offset: Offset = 0, limit: Limit = 100
+) -> Counted[EntryBody]:
+    """List all the entries that one rests on directly, whatever their status."""
+    found = [one.entry for one in (await _grounds(board, view, id)).grounds if one.entry]
+    return sliced(view, found, offset, limit, lambda entry: EntryBody.of(entry, value=False))
 
 
 async def _grounds(board: Board, view: View, entry_id: str) -> Why:

@@ -17,19 +17,22 @@ from moot import (
     outcomes,
     questions,
 )
-from moot._wire.entries import EntryBody
+from moot._wire.entries import EntryBody, in_memory
 from moot.types import (
     Assessment,
+    Decision,
     HypothesisState,
     OpenQuestion,
     OutcomeStatus,
     Resolution,
     Side,
+    WriteReason,
 )
 
 from .._access import Role
-from .context import BOARD, Body, Caller, Limit, Offset, OpenBoard, Snapshot, needs
-from .shapes import Cited, Counted, accepted, sliced
+from .context import BOARD, LARGEST, Body, Caller, Limit, Offset, OpenBoard, Snapshot, needs
+from .refusals import refused_answer, refused_decision, subject_changes
+from .shapes import Cited, Counted, sliced
 
 router = APIRouter(prefix=BOARD, tags=["reasoning"])
 
@@ -62,11 +65,13 @@ class OutcomeBody(BaseModel, title="Outcome"):
     explanation: str
     needs_human: bool
     question: str | None = Field(description="The open question whose answer would settle it.")
+    decision: EntryBody | None = Field(description="Retract it to undo the decision.")
     sides: list[SideBody]
     undisputed: list[str]
 
     @classmethod
     def of(cls, view: View, found: Outcome, question: str | None) -> Self:
+        decisions = view.find(Decision, about=found.about)
         return cls(
             about=found.about,
             status=found.status,
@@ -75,6 +80,7 @@ class OutcomeBody(BaseModel, title="Outcome"):
             explanation=found.explanation,
             needs_human=found.needs_human,
             question=question,
+            decision=EntryBody.of(decisions[0]) if decisions else None,
             sides=[SideBody.of(view, side) for side in found.sides],
             undisputed=list(found.undisputed),
         )
@@ -125,6 +131,9 @@ class Deciding(Body):
     about: str
     verdict: str
     note: str = Field("", max_length=10_000)
+    seen: int | None = Field(
+        None, ge=0, le=LARGEST, description="Refuse if the subject changed after this position."
+    )
 
 
 @router.get("/outcomes")
@@ -140,6 +149,18 @@ async def list_outcomes(
     waiting = questions(view) if found and found[0].needs_human else []
     ids = {question.about: question.id for question in waiting}
     return sliced(view, found, offset, limit, lambda o: OutcomeBody.of(view, o, ids.get(o.about)))
+
+
+@router.get("/supports")
+async def list_supports(
+    view: Snapshot, about: str, verdict: str, offset: Offset = 0, limit: Limit = 100
+) -> Counted[EntryBody]:
+    """List all the standing supports of one verdict."""
+    ids = (
+        id for one in outcome(view, about).sides if one.verdict == verdict for id in one.supports
+    )
+    found = [entry for id in ids if (entry := in_memory(view, id))]
+    return sliced(view, found, offset, limit, lambda entry: EntryBody.of(entry, value=False))
 
 
 @router.get("/hypotheses")
@@ -160,19 +181,33 @@ async def read_timeline(
 
 @router.get("/questions")
 async def list_questions(
-    view: Snapshot, offset: Offset = 0, limit: Limit = 100
+    view: Snapshot,
+    id: Annotated[str | None, Query(description="Only this question.")] = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
 ) -> Counted[QuestionBody]:
     """List what awaits a human, oldest first."""
-    return sliced(view, questions(view), offset, limit, lambda one: QuestionBody.of(view, one))
+    found = [one for one in questions(view) if id in (None, one.id)]
+    return sliced(view, found, offset, limit, lambda one: QuestionBody.of(view, one))
 
 
 @router.post("/questions/{id}/answer", status_code=201, **needs(Role.HUMAN))
 async def answer_question(board: OpenBoard, who: Caller, id: str, body: Answering) -> Receipt:
     """Answer a question or settle a conflict. Refused if its grounds changed since it was read."""
-    return accepted(await board.answer(id, body.choice, by=who.name))
+    receipt = await board.answer(id, body.choice, by=who.name)
+    if not receipt.accepted:
+        raise await refused_answer(board, id, receipt)
+    return receipt
 
 
 @router.post("/decisions", status_code=201, **needs(Role.HUMAN))
 async def decide(board: OpenBoard, who: Caller, body: Deciding) -> Receipt:
     """Settle a subject as it stands now, even one on which the arbiter has ruled."""
-    return accepted(await board.decide(body.about, body.verdict, by=who.name, note=body.note))
+    then = None if body.seen is None else await board.view_at(body.seen)
+    if then and subject_changes(then, await board.refresh(), body.about):
+        receipt = Receipt(None, False, WriteReason.STALE_VERSION)
+    else:
+        receipt = await board.decide(body.about, body.verdict, by=who.name, note=body.note)
+    if not receipt.accepted:
+        raise await refused_decision(board, body.about, body.seen, receipt)
+    return receipt

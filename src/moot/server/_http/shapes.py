@@ -18,6 +18,7 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _CITED = 50
+_BY_PEOPLE = ("moot.Decision", "moot.Answer")
 _REFUSALS = {
     WriteReason.STALE_VERSION: (
         "What this relies on has changed. Read it again. To replace a keyed entry, send the id of "
@@ -76,14 +77,13 @@ class Changed(BaseModel):
     """The entries that fell, or came back."""
 
     count: int
-    entries: list[EntryBody]
+    entries: list[EntryBody] = Field(description="Decisions and answers come first.")
 
     @classmethod
-    def of(cls, entries: Iterable[Entry[Fact]]) -> Self:
-        listed = list(entries)
-        return cls(
-            count=len(listed), entries=[EntryBody.of(one, value=False) for one in listed[:_CITED]]
-        )
+    def of(cls, entries: Iterable[Entry[Fact]], offset: int = 0, limit: int = _CITED) -> Self:
+        listed = sorted(entries, key=lambda entry: entry.type not in _BY_PEOPLE)
+        page = [EntryBody.of(one, value=False) for one in listed[offset : offset + limit]]
+        return cls(count=len(listed), entries=page)
 
 
 REPEATED: dict[int | str, dict[str, Any]] = {

@@ -1,7 +1,7 @@
 // The board by region, with search.
 
 import { h } from "../dom.js";
-import { empty, entryRow, hue } from "../parts.js";
+import { cursorPager, empty, entryRow, hue } from "../parts.js";
 import { changed } from "../route.js";
 import { number, region } from "../words.js";
 import { entry } from "./entry.js";
@@ -47,13 +47,7 @@ export async function entries(context) {
       page.items.length
         ? h("div.rows", page.items.map(entryRow))
         : empty("search", q || author ? "Nothing matches" : "No entries here", q ? "An entry must hold every word that you typed." : "They appear as they are posted."),
-      (before || page.next != null) &&
-        h(
-          "nav.pager",
-          { "aria-label": "Pages" },
-          before && h("a.button", { href: changed({ before: null }) }, "Newest"),
-          page.next != null && h("a.button", { href: changed({ before: page.next }) }, "Older"),
-        ),
+      cursorPager("before", before, page.next, ["Newest", "Older"]),
     ),
   );
 }

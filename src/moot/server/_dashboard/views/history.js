@@ -1,16 +1,14 @@
 // The log: who did what, commit by commit.
 
 import { h } from "../dom.js";
-import { empty, tag, time } from "../parts.js";
-import { changed, to } from "../route.js";
+import { cursorPager, empty, tag, time } from "../parts.js";
+import { to, toEntry } from "../route.js";
 import { count, number } from "../words.js";
 
 const SIZE = 30;
+const VERBS = { post: "", retract: "retracted", restore: "restored", revoke: "took back a finding of" };
 const DEEDS = {
   again: (n) => `found ${count(n, "entry", "entries")} again`,
-  retract: (n) => `retracted ${number(n)}`,
-  restore: (n) => `restored ${number(n)}`,
-  revoke: (n) => `took back ${number(n)}`,
   archive: (n) => `archived ${number(n)}`,
   declare: (n) => `declared ${count(n, "type")}`,
   enlist: (n) => `enlisted ${count(n, "source")}`,
@@ -28,28 +26,37 @@ export async function history(context) {
   if (!(end > 0)) return empty("history", "Nothing has happened yet", "Every commit is listed here, and you can look at the board as it was after any of them.");
   const after = Math.max(end - SIZE, 0);
   const page = await context.read("/log", { at: null, after, limit: end - after, values: false });
-  const row = (commit) =>
-    h(
-      "a.row",
-      { key: commit.position, href: to("entries", { at: commit.position }), title: "See the board as it was then" },
-      h("code.position", number(commit.position)),
-      h("b.author", commit.author),
-      h(
-        "span.label.line",
-        Object.entries(commit.posted).map(([type, n]) => h("span.line", tag(type), n > 1 && h("small", `× ${number(n)}`))),
-        h("span.dim", Object.entries(commit.did).flatMap(([op, n]) => DEEDS[op]?.(n) ?? []).join(", ")),
-      ),
-      time(commit.at),
-    );
   return h(
     "section.card",
     h("div.rows", page.items.toReversed().map(row)),
-    (after > 0 || end < position) &&
-      h(
-        "nav.pager",
-        { "aria-label": "Pages" },
-        end < position && h("a.button", { href: changed({ before: null }) }, "Newest"),
-        after > 0 && h("a.button", { href: changed({ before: after + 1 }) }, "Older"),
-      ),
+    cursorPager("before", end < position, after > 0 ? after + 1 : null, ["Newest", "Older"]),
+  );
+}
+
+function row(commit) {
+  const address = to("entries", { at: commit.position });
+  const unnamed = Object.keys(VERBS).reduce((sum, op) => sum + (commit.did[op] ?? 0), 0) - commit.entries.length;
+  const deeds = Object.entries(commit.did).flatMap(([op, n]) => DEEDS[op]?.(n) ?? []).join(", ");
+  return h(
+    "div.row.commit",
+    { key: commit.position },
+    h("a.position", { href: address, title: "See the board as it was then" }, h("code", number(commit.position))),
+    h("b.author", commit.author),
+    h(
+      "div.deeds",
+      commit.entries.map(touched),
+      unnamed > 0 && h("a.rest", { href: address }, `and ${number(unnamed)} more`),
+      !commit.entries.length && h("span.dim", deeds),
+    ),
+    time(commit.at),
+  );
+}
+
+function touched({ op, id, reason, entry }) {
+  return h(
+    "a",
+    { href: toEntry(id) },
+    h("span.line", VERBS[op] && h("b.verb", VERBS[op]), entry && tag(entry.type), h("span.label", entry?.label ?? id)),
+    reason && h("span.note", `Reason: ${reason}`),
   );
 }

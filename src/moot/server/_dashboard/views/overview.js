@@ -1,10 +1,11 @@
 // The board at a glance: what is in dispute, the story so far, and who has been working.
 
 import { h } from "../dom.js";
-import { card, empty, entryRow, more } from "../parts.js";
+import { card, command, empty, entryRow, figure, more } from "../parts.js";
 import { to } from "../route.js";
 import { count, dollars, number } from "../words.js";
-import { lanes } from "./sources.js";
+import { lanes } from "./lanes.js";
+import { readSources } from "./sources.js";
 import { story } from "./timeline.js";
 import { subject } from "./verdicts.js";
 
@@ -14,10 +15,10 @@ export async function overview(context) {
     context.read("/outcomes", { limit: 1 }),
     context.read("/timeline", { limit: 10 }),
     context.read("/entries", { limit: 8, values: false }),
-    context.read("/sources", { at: null }),
+    readSources(context),
   ]);
   if (!summary.head) {
-    return empty("overview", "This board is empty", "Whatever is posted appears here as it happens. To watch a small investigation, run this with the same board:", "moot investigate --example --board URL");
+    return empty("overview", "This board is empty", "Whatever is posted appears here as it happens.", command(context, "moot investigate --example"));
   }
   const recent = card("Latest entries", more(to("entries"), "All"), latest.items.length ? h("div.rows", latest.items.map(entryRow)) : h("p.note.padded", "None yet."));
   const work = diagnosis.sources.length > 0 && card("Who woke when", more(to("sources"), "Sources"), lanes(diagnosis.sources, context.params.at));
@@ -26,7 +27,7 @@ export async function overview(context) {
     figures(summary, diagnosis.sources),
     h(
       "div.columns",
-      h("div.stack", outcomes.items.map((outcome) => subject(context, outcome, 4)), work, !told && recent),
+      h("div.stack", outcomes.items.map((outcome) => subject(context, outcome, outcomes.position, { brief: true })), work, !told && recent),
       told && h("div.stack", told),
     ),
     told && recent,
@@ -35,14 +36,13 @@ export async function overview(context) {
 
 function figures(summary, sources) {
   const sum = (name) => sources.reduce((total, source) => total + source[name], 0);
-  const figure = (view, title, value, text, urgent) =>
-    h("a.card.figure-card", { href: to(view), class: urgent && "urgent" }, h("span", title), h("b", value), h("small", text));
   const used = summary.regions.filter((one) => one.live).length;
+  const waiting = summary.open_questions;
   return h(
     "div.figures",
-    figure("entries", "Entries", number(summary.entries), `in ${count(used, "region")}`),
-    figure("questions", "Awaiting a human", number(summary.open_questions), summary.open_questions === 1 ? "question" : "questions", summary.open_questions > 0),
-    figure("sources", "Activations", number(sum("activations")), `by ${count(sources.length, "source")}`),
-    figure("sources", "Spent", dollars(sum("usd")), count(sum("tokens"), "token")),
+    figure(to("entries"), "Entries", number(summary.entries), `in ${count(used, "region")}`),
+    figure(to("questions"), "Awaiting a human", number(waiting), waiting === 1 ? "question" : "questions", waiting > 0 && "urgent"),
+    figure(to("sources"), "Activations", number(sum("activations")), `by ${count(sources.filter((one) => one.activations).length, "source")}`),
+    figure(to("sources"), "Spent", dollars(sum("usd")), count(sum("tokens"), "token")),
   );
 }

@@ -1,9 +1,10 @@
 // SPARQL on the board as it is now. The query is part of the address.
 
-import { boardPath, Refusal, send } from "../api.js";
+import { boardPath, get, send } from "../api.js";
+import { pageOf } from "../context.js";
 import { h } from "../dom.js";
-import { card, note, table } from "../parts.js";
-import { changed, toEntry } from "../route.js";
+import { button, card, note, pager, pill, table } from "../parts.js";
+import { changed, current, toEntry } from "../route.js";
 import { count, number } from "../words.js";
 
 const ROWS = 200;
@@ -14,21 +15,31 @@ const EXAMPLES = [
   ["Agents at work", 'SELECT ?agent ?operation\nWHERE { ?agent a type:AgentStatus ; prop:status "Working" ; prop:current_operation ?operation }'],
 ];
 
-/** A query may be slow, so it runs when it is asked for and not whenever the board moves. */
-let last = {};
+/** A query may be slow, so it runs in the background, and only when it is asked for. */
+let last = null;
 
 export async function query(context) {
   const text = context.params.query;
   const key = `${context.board}\n${text}`;
-  if (text && last.key !== key) last = { key, answer: await run(context.board, text) };
-  const onsubmit = (event) => {
-    event.preventDefault();
-    last = {};
-    location.hash = changed({ query: new FormData(event.target).get("query") });
+  if (text && last?.key !== key) start(context, key, text);
+  const { head } = await context.summary;
+  const ask = (value) => {
+    forget();
+    location.hash = changed({ query: value, offset: null });
     context.redraw();
   };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    ask(new FormData(event.target).get("query"));
+  };
   const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form.requestSubmit();
-  const example = ([title, value]) => h("a", { href: changed({ query: value }), "aria-current": value === text && "true" }, title);
+  const example = ([title, value]) => {
+    const onclick = (event) => {
+      event.target.closest(".card").querySelector("textarea").value = value;
+      ask(value);
+    };
+    return h("button", { type: "button", onclick, "aria-current": value === text && "true" }, title);
+  };
   return [
     card(
       "SPARQL",
@@ -40,28 +51,47 @@ export async function query(context) {
         h("footer.line", h("button.button.primary", "Run"), note("Ctrl+Enter. It reads the board as it is now, wherever the slider stands.")),
       ),
     ),
-    text && shown(last.answer),
+    text && shown(context, last?.answer, head, () => ask(text)),
   ];
 }
 
-async function run(board, body) {
-  const headers = { "content-type": "application/sparql-query", accept: "application/sparql-results+json, text/turtle" };
-  try {
-    const response = await send(boardPath(board) + "/sparql", { method: "POST", headers, body });
-    return response.headers.get("content-type").includes("json") ? await response.json() : { turtle: await response.text() };
-  } catch (error) {
-    if (!(error instanceof Refusal) || error.status === 401) throw error;
-    return { problem: error.message };
-  }
+function forget() {
+  last?.control.abort();
+  last = null;
 }
 
-function shown({ problem, turtle, boolean, head, results }) {
+addEventListener("hashchange", () => current().view !== "query" && forget());
+
+async function start(context, key, text) {
+  forget();
+  const mine = (last = { key, control: new AbortController() });
+  mine.answer = await run(boardPath(context.board), text, mine.control.signal).catch((error) => ({ problem: error.message }));
+  if (last === mine) context.redraw();
+}
+
+/** The query reads the board at some position from `first` to `final`, which differ only if it is busy. */
+async function run(path, body, signal) {
+  const headers = { "content-type": "application/sparql-query", accept: "application/sparql-results+json, text/turtle" };
+  const take = async (response) => (response.headers.get("content-type").includes("json") ? response.json() : { turtle: await response.text() });
+  const position = async () => (await get(path, {}, signal)).head;
+  const first = await position();
+  const answer = await send(path + "/sparql", { method: "POST", headers, body, signal }, take);
+  return { ...answer, first, final: await position() };
+}
+
+function shown(context, answer, head, again) {
+  if (!answer) return h("p.banner.busy", { role: "status" }, "Running…");
+  const { problem, turtle, boolean, results, first, final } = answer;
   if (problem) return h("p.banner.bad", { role: "alert" }, problem);
-  if (turtle != null) return card("Triples", null, h("pre.padded", turtle));
-  if (!results) return card(boolean ? "Yes" : "No", null);
-  const { length } = results.bindings;
-  const row = (found) => h("tr", head.vars.map((name) => h("td", term(found[name]))));
-  return card(count(length, "row"), length > ROWS && note(`The first ${number(ROWS)} are shown.`), table(head.vars, results.bindings.slice(0, ROWS).map(row)));
+  const age = [
+    note(first === final ? `As of commit ${number(first)}` : `Read between commits ${number(first)} and ${number(final)}`),
+    head > first && [pill("outdated", "The board has moved on"), button("Run again", again)],
+  ];
+  if (turtle != null) return card("Triples", age, h("pre.padded", turtle));
+  if (!results) return card(boolean ? "Yes" : "No", age);
+  const page = pageOf(results.bindings, context.params.offset, ROWS);
+  const row = (found) => h("tr", answer.head.vars.map((name) => h("td", term(found[name]))));
+  return card(count(page.total, "row"), age, table(answer.head.vars, page.items.map(row)), pager(page));
 }
 
 function term(found) {

@@ -1,14 +1,26 @@
 // Which source woke when, at what cost, and why each is not acting now.
 
 import { h } from "../dom.js";
-import { card, empty, more, note, pill, table, time, toneOf } from "../parts.js";
+import { card, command, empty, facts, folded, more, note, pill, table, time } from "../parts.js";
 import { to, toEntry } from "../route.js";
 import { count, dollars, duration, number, phrase, region } from "../words.js";
+import { lanes } from "./lanes.js";
+
+const UNUSED = { activations: 0, tokens: 0, usd: 0 };
+
+/** The sources as they are now, with their totals as of the slider. */
+export async function readSources(context) {
+  const [found, usage] = await Promise.all([context.read("/sources", { at: null }), context.params.at && context.read("/usage")]);
+  for (const source of usage ? found.diagnosis.sources : []) {
+    Object.assign(source, Object.hasOwn(usage, source.name) ? usage[source.name] : UNUSED);
+  }
+  return found;
+}
 
 export async function sources(context) {
-  const { diagnosis, why_not: held } = await context.read("/sources", { at: null });
+  const { diagnosis, why_not: held } = await readSources(context);
   if (!diagnosis.sources.length) {
-    return empty("sources", "No source has run on this board", "Start a worker, and each of its activations shows up here.", "moot worker MODULE:TEAM --board URL");
+    return empty("sources", "No source has run on this board", "Start a worker, and each of its activations shows up here.", command(context, "moot worker MODULE:TEAM"));
   }
   const chosen = diagnosis.sources.find((source) => source.name === context.id);
   if (chosen) return oneSource(chosen, held[chosen.name]);
@@ -31,65 +43,23 @@ export async function sources(context) {
     diagnosis.symptoms.length > 0 && symptoms(diagnosis.symptoms),
     card(
       "Why each is not acting",
-      context.params.at ? note("As of now, not of the slider") : diagnosis.reason && pill(diagnosis.reason, `Last run: ${diagnosis.reason.replaceAll("_", " ")}`),
+      context.params.at ? note("State and writes are as of now") : diagnosis.reason && pill(diagnosis.reason, `Last run: ${diagnosis.reason.replaceAll("_", " ")}`),
       table(["Source", "State", "Because", "#Woke", "#Wrote", "#Tokens", "#Cost"], diagnosis.sources.map(row)),
     ),
   ];
 }
 
 const standing = (source, held) => (source.begun.length ? pill("working") : pill(held.reason));
-const endingTone = (ending) => (["outrun", "overtaken"].includes(ending) ? "warn" : toneOf(ending));
-
-/** A lane for each source. Idle stretches are shortened, so that runs hours apart share a chart. */
-export function lanes(all, at = Infinity) {
-  const spans = all.flatMap((source) =>
-    source.recent.filter((one) => one.position <= at).map((one) => {
-      const end = +new Date(one.at);
-      return { ...one, source: source.name, start: end - one.seconds * 1000, end };
-    }),
-  ).sort((a, b) => a.start - b.start);
-  if (!spans.length) return h("p.note.padded", "No source has woken yet.");
-  const longest = Math.max(...spans.map((span) => span.end - span.start), 1);
-  let [reach, saved] = [spans[0].start, spans[0].start];
-  const breaks = [];
-  for (const span of spans) {
-    const idle = span.start - reach;
-    if (idle > Math.max(2 * longest, 500)) {
-      breaks.push({ x: reach - saved + longest / 4, idle });
-      saved += idle - longest / 2;
-    }
-    span.x = span.start - saved;
-    reach = Math.max(reach, span.end);
-  }
-  const share = (ms) => `${(100 * ms) / (reach - saved || 1)}%`;
-  const bar = (span) =>
-    h("rect", { class: endingTone(span.ending), x: share(span.x), width: share(Math.max(span.end - span.start, (reach - saved) / 200, 0.005)), y: 4, height: 12, rx: 3 });
-  const woken = [...Map.groupBy(spans, (span) => span.source)];
-  const lane = ([name, own]) =>
-    h(
-      "a.lane",
-      { key: name, href: to("sources", {}, name) },
-      h("span.name", name),
-      h("svg", { "aria-hidden": "true" }, breaks.map(({ x }) => h("line", { x1: share(x), x2: share(x), y1: 0, y2: 20 })), own.map(bar)),
-      h("small", duration(own.reduce((sum, span) => sum + span.seconds, 0))),
-    );
-  const idle = duration(breaks.reduce((sum, one) => sum + one.idle, 0) / 1000);
-  return h(
-    "div.lanes",
-    woken.map(lane),
-    h("p.axis.note", time(new Date(spans[0].start).toISOString()), h("span", breaks.length ? `${idle} idle, left out at the dashes` : duration((reach - saved) / 1000)), time(new Date(reach).toISOString())),
-  );
-}
 
 function symptoms(found) {
   const item = (one) =>
     h("li", h("p", pill("stalled", phrase(one.kind)), h("b", one.sources.join(", ")), one.detail), one.fix && note(one.fix));
-  return card("Worth a look", null, h("ul.symptoms", found.slice(0, 20).map(item)));
+  return card("Worth a look", null, h("ul.symptoms", found.map(item)));
 }
 
 function oneSource(source, held) {
   const tally = (counts) => Object.entries(counts).map(([name, n]) => `${region(name)} × ${number(n)}`).join(", ");
-  const facts = [
+  const known = [
     ["Not acting because", held.detail],
     ["To change that", held.fix],
     ["Trigger", source.trigger],
@@ -98,7 +68,7 @@ function oneSource(source, held) {
     ["Endings", tally(source.endings)],
     ["Refused writes", tally(source.refused)],
     ["Traceback", held.traceback && h("pre", held.traceback)],
-  ].filter(([, value]) => value);
+  ];
   const trigger = (cue) => (cue.match(/[0-9a-f]{16}/g) ?? []).map((id) => h("a.chip", { href: toEntry(id) }, h("code", id.slice(0, 8))));
   const row = (one) =>
     h(
@@ -106,7 +76,7 @@ function oneSource(source, held) {
       { key: one.position },
       h("td.name", time(one.at)),
       h("td", pill(one.ending)),
-      h("td", one.triggers.slice(0, 4).map(trigger), one.triggers.length > 4 && ` and ${number(one.triggers.length - 4)} more`),
+      h("td", folded(one.triggers.map(trigger), 4)),
       h("td.dim", one.note.trim().split("\n").at(-1)),
       h("td.figure", duration(one.seconds)),
     );
@@ -121,7 +91,7 @@ function oneSource(source, held) {
       ),
       more(to("entries", { author: source.name }), "Its entries"),
     ),
-    card("Conduct", null, h("dl.fields", facts.map(([name, value]) => [h("dt", name), h("dd", value)]))),
+    card("Conduct", null, facts(known)),
     source.recent.length > 0 && card("Latest activations", null, table(["Finished", "Ending", "Woken by", "Note", "#Took"], source.recent.toReversed().map(row))),
   ];
 }

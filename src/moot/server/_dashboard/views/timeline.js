@@ -8,11 +8,11 @@ import { duration, phrase, utcClock, utcDay } from "../words.js";
 const SIZE = 50;
 
 export async function timeline(context) {
-  const page = await context.read("/timeline", { offset: context.offset, limit: SIZE });
+  const page = await context.page("/timeline", SIZE);
   if (!page.total) {
     return empty("timeline", "The timeline is empty", "Each TimelineEvent that a source posts takes its place here, in order of when it happened.");
   }
-  return [h("section.card", story(page.items, { gaps: true })), pager(page, context.offset, SIZE)];
+  return [h("section.card", story(page.items, { gaps: true })), pager(page)];
 }
 
 export function story(entries, { gaps = false } = {}) {

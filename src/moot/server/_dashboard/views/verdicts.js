@@ -1,31 +1,44 @@
 // Rival verdicts side by side, each with its evidence, and where the hypotheses stand.
 
+import { field } from "../dialog.js";
 import { h, icon } from "../dom.js";
-import { ask, card, cited, empty, more, note, pager, pill, table } from "../parts.js";
+import { card, cited, empty, entryRow, more, note, pager, pill, table, time } from "../parts.js";
 import { to, toEntry } from "../route.js";
+import { long } from "../values.js";
 import { count, number, phrase } from "../words.js";
+import { retract } from "./revise.js";
 
 const SIZE = 10;
+const SUPPORTS = 50;
 const HYPOTHESES = 25;
 
 export async function verdicts(context) {
-  const { about } = context.params;
+  const { about, verdict } = context.params;
+  if (about != null && verdict != null) return supports(context, about, verdict);
   const [page, claims] = await Promise.all([
-    context.read("/outcomes", { about, offset: context.offset, limit: SIZE }),
+    context.page("/outcomes", SIZE, { about }),
     about == null ? context.read("/hypotheses", { limit: HYPOTHESES }) : { total: 0 },
   ]);
   if (!page.total && !claims.total) {
     return empty("verdicts", "Nobody has concluded anything", "When sources post conclusions, the rivals appear here side by side, with their evidence.");
   }
   return [
-    page.items.map((outcome) => subject(context, outcome, about == null ? 8 : undefined)),
-    pager(page, context.offset, SIZE),
+    page.items.map((outcome) => subject(context, outcome, page.position, { most: about == null ? 8 : SUPPORTS })),
+    pager(page),
     claims.total > 0 && hypotheses(claims),
   ];
 }
 
-export function subject(context, outcome, most) {
+async function supports(context, about, verdict) {
+  const page = await context.page("/supports", SUPPORTS, { about, verdict });
+  const title = `${count(page.total, "support")} for ${verdict}, about ${about}`;
+  return card(title, more(to("verdicts", { about }), "Compare the rivals"), h("div.rows", page.items.map(entryRow)), pager(page));
+}
+
+/** `seen` is the position that is on screen. A decision is refused if the subject has changed since. */
+export function subject(context, outcome, seen, { brief = false, most = brief ? 4 : 8 } = {}) {
   const { sides } = outcome;
+  const choose = (verdict) => decide(context, outcome.about, verdict, seen);
   const share = (side, index) =>
     h("span", { class: `side-${index % 4}`, style: { "flex-grow": side.score || 0.02 } });
   return h(
@@ -37,20 +50,37 @@ export function subject(context, outcome, most) {
       pill(outcome.reason),
       outcome.needs_human && h("span.waiting", "Awaiting a human"),
     ),
-    h("p.explanation", outcome.explanation),
+    outcome.decision ? decision(context, outcome.decision) : h("p.explanation", outcome.explanation),
     sides.length > 1 && h("div.balance", { "aria-hidden": "true" }, sides.map(share)),
-    h("div.sides", sides.map((side, index) => rival(context, outcome, side, index, most))),
+    h("div.sides", sides.map((side, index) => rival(outcome, side, index, { brief, most, choose: context.mayAct && choose }))),
     context.mayAct && outcome.needs_human &&
-      h("footer", h("button.link", { type: "button", onclick: () => decide(context, outcome, "unknown") },
+      h("footer", h("button.link", { type: "button", onclick: () => choose("unknown") },
         sides.length > 1 ? "Close it with neither verdict" : "Close it without this verdict")),
   );
 }
 
-function rival(context, outcome, side, index, most) {
-  const [first] = side.conclusions;
+function decision(context, entry) {
+  const { by, verdict, note: said } = entry.value;
+  return h(
+    "div.explanation",
+    h(
+      "p",
+      h("a", { href: toEntry(entry.id) }, `${by} decided for `, h("b", verdict), " · ", time(entry.posted_at)),
+      context.mayAct && [" · ", h("button.link", { type: "button", onclick: () => retract(context, entry, "Undo") }, "Undo…")],
+    ),
+    said && h("p.quoted", said),
+  );
+}
+
+function rival(outcome, side, index, { brief, most, choose }) {
   const holds = outcome.verdict === side.verdict;
-  const authors = [...new Set(side.conclusions.map((entry) => entry.author))].join(", ");
   const open = outcome.needs_human || (outcome.reason !== "decided" && !holds);
+  const several = side.conclusions.length > 1;
+  const authors = [...new Set(side.conclusions.map((entry) => entry.author))].join(", ");
+  const rationales = side.conclusions.map((entry) =>
+    h("div.rationale", { key: entry.id }, several && h("a", { href: toEntry(entry.id) }, h("b", `${entry.author}: `)), long(entry.value.rationale)),
+  );
+  const byline = `${phrase(side.confidence)} · by ${authors}`;
   return h(
     "article.side",
     { key: side.verdict, class: `side-${index % 4} ${side.mark ? "lost" : ""}` },
@@ -61,33 +91,34 @@ function rival(context, outcome, side, index, most) {
       side.mark && pill(side.mark),
       h("b.score", { title: "Its score under the board's policy" }, number(side.score)),
     ),
-    h("p.note", `${phrase(side.confidence)} · by ${authors}`),
-    (most > 4 || most == null || !side.supports.count) && h("p.rationale", first.value.rationale),
-    side.supports.count ? cited(side.supports, most) : note("It cites no evidence."),
+    brief && side.supports.count ? h("details", h("summary", `${byline} · why`), rationales) : [note(byline), rationales],
+    side.supports.count ? cited(side.supports, most, to("verdicts", { about: outcome.about, verdict: side.verdict })) : note("It cites no evidence."),
     h(
       "footer",
-      context.mayAct && open &&
+      choose && open &&
         h("button.button", {
           type: "button",
           class: outcome.needs_human && "decide",
           "aria-label": `Decide for ${side.verdict}`,
-          onclick: () => decide(context, outcome, side.verdict),
+          onclick: () => choose(side.verdict),
         }, "Decide for this"),
-      more(toEntry(first.id), "Grounds"),
+      more(toEntry(side.conclusions[0].id), "Grounds"),
     ),
   );
 }
 
-async function decide(context, { about, question, sides }, verdict) {
-  const supports = sides.find((side) => side.verdict === verdict)?.supports.count ?? 0;
-  const body = [
-    h("p", "About ", h("b", about), ", the verdict will be ", h("b", verdict), `, with ${count(supports, "support")}.`),
-    note("Sources that wait for a ruling will act on it. Your decision is recorded under your name, and falls if the conclusions or their evidence change."),
-  ];
-  if (!(await ask("Decide this subject?", body, "Decide"))) return;
-  const done = `Decided: ${verdict}.`;
-  if (question) await context.act(`/questions/${question}/answer`, { choice: verdict }, done);
-  else await context.act("/decisions", { about, verdict }, done);
+export function decide(context, about, verdict, seen) {
+  context.confirm({
+    title: "Decide this subject?",
+    body: [
+      h("p", "About ", h("b", about), ", the verdict will be ", h("b", verdict), "."),
+      field("Note", "note", { maxlength: 10000, placeholder: "Why, for whoever reads this later" }),
+      note("Sources that wait for a ruling will act on it. If the conclusions or their evidence change, the subject comes back to a person."),
+    ],
+    button: "Decide",
+    submit: (form) => context.write("/decisions", { about, verdict, seen, note: form.get("note") }),
+    done: `Decided: ${verdict}.`,
+  });
 }
 
 function hypotheses({ items, total }) {

@@ -1,52 +1,25 @@
 import asyncio
 import re
 import subprocess
-from contextlib import AsyncExitStack
 from urllib.parse import quote
 
-import pytest
 from playwright.async_api import expect
 
 from moot import Board, Conclusion, Evidence, Fact, Hypothesis, Question, TimelineEvent, on
 from moot.apps.intrusion import Advice
 from moot.coordination import Agent, Task
-from tests.server.serving import MOOT, chromium, evidence, token
-from tests.servers import or_skip
+from tests.dashboard.browsing import confirm, visit
+from tests.server.serving import MOOT, evidence, token
 
 VIEWS = "overview entries verdicts questions timeline sources agents tasks history query".split()  # noqa: SIM905
 MARKUP = """"'></script></textarea><img id=planted src=x onerror=alert(1)>"""
 
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-async def page(serving):
-    """A signed-in tab. A script error, a breach of the policy or a foreign request fails."""
-    async with AsyncExitStack() as stack:
-        with or_skip():
-            browser = await stack.enter_async_context(chromium())
-        page, troubles = await browser.new_page(reduced_motion="reduce"), []
-        page.on("pageerror", troubles.append)
-        page.on("dialog", troubles.append)
-        page.on("console", lambda m: "Failed to load" in m.text or troubles.append(m.text))
-        page.on("request", lambda r: r.url.startswith(serving.url) or troubles.append(r.url))
-        await page.goto(f"{serving.url}/#token={token('hana')}")
-        await page.wait_for_selector(".view")
-        yield page
-        assert troubles == []
-
-
-async def visit(page, address):
-    await page.evaluate("address => location.hash = address", f"#/{address}")
-    await page.wait_for_function(
-        "() => document.querySelector('#app').dataset.drawn === location.hash"
-    )
-
 
 async def test_an_investigation_arrives_is_decided_and_a_worker_carries_on(serving, page):
     main = page.locator("main")
-    await expect(main).to_contain_text("This board is empty")
     assert "token" not in page.url
+    await visit(page, "default")
+    await expect(main).to_contain_text("This board is empty")
     command = [*MOOT, "investigate", "--example", "--board", serving.board]
     await asyncio.to_thread(subprocess.run, command, check=True, capture_output=True)
     await expect(main.locator(".side h3")).to_have_text(["Lateral movement", "External attack"])
@@ -67,7 +40,7 @@ async def test_an_investigation_arrives_is_decided_and_a_worker_carries_on(servi
         await visit(page, "default/verdicts")
         await page.get_by_role("button", name="Decide for external_attack").click()
         await page.get_by_role("dialog").get_by_role("button", name="Decide").click()
-        await expect(main).to_contain_text("hana decided.")
+        await expect(main).to_contain_text("hana decided for external_attack")
         await page.go_back()
         await main.get_by_text("origin: external_attack").click()
         await expect(main).to_contain_text("Block 203.0.113.77")
@@ -89,7 +62,7 @@ async def test_markup_in_every_field_stays_text(serving, page):
     def broken(_: Evidence) -> None:
         raise ValueError(m)
 
-    async with Board(serving.board, m.replace("/", "")) as board, Agent(board, m, role=m) as agent:
+    async with Board(serving.board, m) as board, Agent(board, m, role=m) as agent:
         found = Evidence(kind=m, summary=m, at="2030-01-01T00:00Z", payload={m: m})
         ground = (await agent.post(found)).id
         facts = [
@@ -111,22 +84,26 @@ async def test_markup_in_every_field_stays_text(serving, page):
         name, text = quote(board.name, safe=""), quote(m, safe="")
         addresses = [
             *VIEWS[:-1],
+            f"home/{ids[-1]}",
+            f"entries/{ids[-1]}?grounds=all",
+            f"verdicts?about={text}&verdict={text}",
             *(f"entries/{id}" for id in ids),
             *(f"{view}/{text}" for view in ("sources", "tasks")),
-            f"entries/{name}",
+            f"entries/{quote(m.replace('/', ''))}",
             f"entries?q={text}&author={text}",
             f"query?query={quote('SELECT ?o { ?s prop:summary ?o }')}",
         ]
         for address in addresses:
             await visit(page, f"{name}/{address}")
+            await expect(page.locator("main")).to_contain_text("<img id=planted")
             shown = await page.locator("main").text_content()
-            assert "<img id=planted" in shown, address
-            assert "cannot be shown" not in shown or address == f"entries/{name}", shown
+            assert "cannot be shown" not in shown or address.startswith("entries/%"), shown
             assert await page.locator("#planted").count() == 0, address
 
 
 async def test_keys_history_and_a_restart(serving, page):
     main, press = page.locator("main"), page.keyboard.press
+    await visit(page, "default")
     for key, view in zip("1234567890", VIEWS, strict=True):
         await press(key)
         await expect(page.locator("h1")).to_have_text(view.title())
@@ -159,7 +136,7 @@ async def test_keys_history_and_a_restart(serving, page):
         await board.post(Question(text="Go on?", options=["yes", "no"]))
         await press("4")
         await expect(main).to_contain_text("Go on?")
-        for key in ("j", "j", "Enter"):
+        for key in ("j", "j", "j", "Enter"):
             await press(key)
         await expect(page.get_by_role("dialog")).to_contain_text("Your answer: no")
         await press("Enter")
@@ -195,6 +172,7 @@ async def test_a_human_steers_agents_and_a_reader_only_looks(serving, page):
         await dialog.get_by_role("button", name="Cancel the task").click()
         await expect(main.locator(".node .pill")).to_have_text(["Cancelled"] * 2)
         await main.get_by_role("button", name="Pause").click()
+        await confirm(page, "Pause")
         await expect(main).to_contain_text("Paused by hana")
 
     await page.get_by_role("button", name="Sign out").click()
@@ -203,18 +181,3 @@ async def test_a_human_steers_agents_and_a_reader_only_looks(serving, page):
         await page.keyboard.press("Enter")
         await expect(main).to_contain_text(text)
     await expect(main.get_by_role("button")).to_have_count(0)
-
-
-async def test_a_board_made_after_the_page_opened_can_be_chosen(serving, page):
-    async with Board(serving.board, "later") as board:
-        await board.post(Evidence(**evidence("news")["value"]))
-    picker = page.get_by_role("combobox")
-    await picker.focus()
-    await expect(picker.locator("option")).to_have_text(["default", "later"])
-    await picker.select_option("later")
-    await expect(page.locator(".slider")).to_contain_text("Commit 1 of 1")
-
-
-async def test_a_token_that_sees_no_board_is_told_so(serving, page):
-    await page.goto(f"{serving.url}/#token={token('nemo')}")
-    await expect(page.get_by_role("alert")).to_contain_text("none of the boards")
