@@ -93,7 +93,7 @@ def test_a_slip_changes_nothing(moot, after, words, message):
 def test_retracting_the_examples_indicator_changes_its_outcome(moot):
     moot("investigate", "--example", "--board", "case.db")
     found = moot.json("doctor")
-    assert not found["never_activated"]
+    assert found["never_activated"] == ["sigma-correlations"]  # No rule pack was given.
     assert found["write_yield"] >= 0.4
     assert [one["about"] for one in moot.json("questions")] == ["origin"]
     (indicator,) = moot.json("show", "Indicator")

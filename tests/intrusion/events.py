@@ -5,7 +5,7 @@ from itertools import count
 
 from moot.apps.intrusion._detect.notes import Notebook
 from moot.apps.intrusion._detect.places import Perimeter
-from moot.apps.intrusion._detect.specialties import DETECTORS, examine, specialist_for
+from moot.apps.intrusion._detect.specialties import DETECTORS, examine, kind_of
 from moot.apps.intrusion._events import Event
 from moot.apps.intrusion._readers._windows.meaning import describe
 from moot.apps.intrusion._thresholds import Thresholds
@@ -74,11 +74,13 @@ def notebook(**thresholds):
     return Notebook(Thresholds(**thresholds), Perimeter())
 
 
-def notes(*events, match=None, **thresholds):
+def notes(*events, rules=None, **thresholds):
+    for each in events if rules else ():
+        each.sigma_rules = tuple(rule.id for rule in rules.match(each))
     found = []
-    for specialist in DETECTORS:
-        share = [each for each in events if specialist_for(each) == specialist]
-        found += examine(specialist, share, notebook(**thresholds), match)
+    for kind in DETECTORS:
+        share = [each for each in events if kind_of(each) == kind]
+        found += examine(kind, share, notebook(**thresholds), rules)
     return found
 
 

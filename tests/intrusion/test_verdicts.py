@@ -116,8 +116,8 @@ async def test_an_outside_guesser_may_come_back_hours_later(case):
 
 
 async def test_the_caller_is_isolated_when_the_log_names_no_host(case):
-    (advice,) = (await case([flow(0)], [STRANGER]))["advice"]
-    assert advice["steps"][1].startswith("Isolate 10.0.0.5,")
+    at_once, _ = (await case([flow(0)], [STRANGER]))["advice"]
+    assert at_once["steps"][0].startswith("Isolate 10.0.0.5,")
 
 
 async def test_a_log_among_the_threat_lists_does_not_accuse_its_visitors(tmp_path):

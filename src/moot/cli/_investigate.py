@@ -1,6 +1,5 @@
 """`moot investigate`."""
 
-import asyncio
 import os
 import shlex
 import sys
@@ -31,6 +30,10 @@ def _detection(flag: str, metavar: str, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Detection")
 
 
+def _scope(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Narrowing the case")
+
+
 def _reading(flag: str, metavar: str | None, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Reading the logs")
 
@@ -48,7 +51,10 @@ def investigate(
     name: BoardName = "default",
     format: Annotated[
         ReportFormat | None,
-        typer.Option(case_sensitive=False, help="By default text, or the suffix of --output."),
+        typer.Option(
+            case_sensitive=False,
+            help="By default text, or the suffix of --output. Timesketch imports csv.",
+        ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
     model: Annotated[
@@ -62,6 +68,17 @@ def investigate(
     intel: Annotated[Many, _detection("--intel", "PATH", "STIX, MISP, CSV or a list.")] = None,
     inside: Annotated[Many, _detection("--inside", "NET", "A public network of yours.")] = None,
     changes: Annotated[Many, _detection("--set", "NAME=N", "Change a threshold.")] = None,
+    since: Annotated[One, _scope("--since", "TIME", "Leave out earlier records.")] = None,
+    until: Annotated[One, _scope("--until", "TIME", "Leave out later records.")] = None,
+    hosts: Annotated[Many, _scope("--host", "NAME", "Leave out other hosts' records.")] = None,
+    min_level: Annotated[
+        Literal["informational", "low", "medium", "high", "critical"] | None,
+        _scope("--min-level", "LEVEL", "List only findings from low, medium, high or critical up."),
+    ] = None,
+    allow: Annotated[
+        Many, _scope("--allow", "ENTRY", "A harmless address, account:NAME or rule:NAME.")
+    ] = None,
+    disallow: Annotated[Many, _scope("--disallow", "ENTRY", "Take it off the allow-list.")] = None,
     zone: Annotated[One, _reading("--zone", "ZONE", "For times without one. Else UTC.")] = None,
     year: Annotated[int | None, _reading("--year", "YYYY", "For dates without one.")] = None,
     day_first: Annotated[
@@ -74,17 +91,30 @@ def investigate(
     log_formats: Annotated[One, _reading("--log-formats", "FILE", "Your own formats.")] = None,
 ) -> None:
     """Work logs into an attack chain: who came from where, and what is still in dispute."""
-    from moot.apps.intrusion._command import Request, render, run
+    from moot.apps.intrusion._command import Request, investigate, render
 
     format = format or format_for(output, ReportFormat)
     if output:
         _check_output(output, board, [*(paths or ()), *(intel or ())])
     settings = {"rules": rules, "inside": inside, "zone": zone, "year": year, "encoding": encoding}
     settings |= {"day_first": day_first, "trusted_proxies": proxies, "log_formats": log_formats}
+    settings |= {"hosts": hosts, "min_level": min_level}
     given = {key: value for key, value in settings.items() if value is not None}
-    request = Request(paths or [], intel or [], example, given, changes or [], model, model_mode)
+    request = Request(
+        paths=paths or [],
+        intel=intel or [],
+        example=example,
+        settings=given,
+        thresholds=changes or [],
+        since=since,
+        until=until,
+        allow=allow or [],
+        disallow=disallow or [],
+        model=model,
+        model_mode=model_mode,
+    )
     try:
-        report = asyncio.run(run(board, name, request))
+        report = investigate(board, name, request)
     except KeyboardInterrupt:
         resume = "" if board == _MEMORY else " The same command carries on from here."
         print(f"moot: stopped.{resume}", file=sys.stderr, flush=True)

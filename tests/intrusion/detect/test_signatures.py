@@ -2,8 +2,9 @@ from base64 import b64encode
 
 import pytest
 
-from moot.apps.intrusion._detect import signatures
+from moot.apps.intrusion._detect import clauses
 from moot.apps.intrusion._detect.subjects import Subjects
+from tests.intrusion.detect.cloud_examples import EXAMPLES as CLOUD_EXAMPLES
 from tests.intrusion.events import (
     INSIDE,
     OUTSIDE,
@@ -86,6 +87,18 @@ EXAMPLES = {
     "sensor-saw-malware": alert("ET MALWARE Some Trojan Checkin"),
     "dropped-program-called-out": connection(DROPPED, OUTSIDE, 443),
     "lsass-memory": sysmon(10, SourceImage=DROPPED, **LSASS),
+    "lsass-inspected": sysmon(10, SourceImage="C:\\Tools\\Procmon64.exe", **LSASS),
+    "called-back": [
+        connection("C:\\System", INSIDE, 445, client=OTHER, inbound=True),
+        connection("C:\\System", OTHER, 445),
+    ],
+    "web-shell-used": [request("/up/c99.php", method="POST", at=n) for n in range(3)],
+    "scripted-desktop": windows(
+        "Microsoft-Windows-RemoteDesktopServices-RdpCoreTS/Operational",
+        168,
+        MonitorWidth="200",
+        MonitorHeight="200",
+    ),
     "credential-tool": process('m.exe "sekurlsa::logonpasswords"'),
     "password-store": process("reg.exe save HKLM\\SAM sam.bin"),
     "directory-replication": security(4662, Properties="{1131f6ad-9c07-11d1-f79f-00c04fc2dcd2}"),
@@ -260,9 +273,9 @@ def test_other_forms_of_a_technique(line, kind):
 
 
 def test_every_rule_has_an_example_and_a_reason():
-    rules = {c.detection for clauses in signatures._clauses().values() for c in clauses}
-    assert {rule.kind for rule in rules} == set(EXAMPLES)
-    assert all(rule.why.endswith(".") for rule in rules)
+    rules = clauses.detections()
+    assert set(rules) == {*EXAMPLES, *CLOUD_EXAMPLES}
+    assert all(rule.why.endswith(".") for rule in rules.values())
 
 
 @pytest.mark.parametrize("ordinary", ORDINARY, ids=range(len(ORDINARY)))
@@ -304,7 +317,8 @@ def test_a_repeat_days_later_is_another_note():
 
 def test_notes_past_the_limit_are_counted_and_not_lost():
     found = notes(*(security(1102, host=f"ws{n}") for n in range(30)), findings_per_kind=10)
-    assert (len(found), sum(note.count for note in found)) == (11, 30)
+    # Ten are listed, ten more are at least named by their host, and one note counts the rest.
+    assert (len(found), sum(note.count for note in found)) == (21, 30)
 
 
 def test_a_burst_needs_its_events_close_together():
@@ -316,10 +330,10 @@ def test_a_burst_needs_its_events_close_together():
 def test_the_shortlist_never_drops_a_rule_that_matches():
     events = [one for each in EXAMPLES.values() for one in (each if type(each) is list else [each])]
     subjects = [s for each in (*events, *ORDINARY) for s in Subjects(lambda _: "").of(each)]
-    for on, clauses in signatures._clauses().items():
+    for on, listed in clauses._index(False).items():
         for text in {subject.text for subject in subjects if on in ("command", subject.on)}:
-            matching = [c for c in clauses if all(pattern.search(text) for pattern in c.text)]
-            assert signatures._by_text(on, text) == matching
+            matching = [c for c in listed if all(clauses.compiled(p).search(text) for p in c.text)]
+            assert clauses._by_text(on, text) == matching
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,133 @@ POWERSHELL = {
 ZEEK = {"ts": 1709632807.0, "id.orig_h": "203.0.113.9", "trans_id": 1, "query": "X.example.org"}
 js = json.dumps
 
+CALL = CLIENT | {"event_module": "cloud", "event_action": "api-call", "event_outcome": "success"}
+SIGN_IN = FAILED | {"event_module": "cloud", "user_name": "ada@corp.example"}
+STOP_LOGGING = {
+    "eventTime": ISO,
+    "eventSource": "cloudtrail.amazonaws.com",
+    "eventName": "StopLogging",
+    "sourceIPAddress": "203.0.113.9",
+    "userIdentity": {"arn": "arn:aws:sts::1:assumed-role/Ops/ada", "accessKeyId": "ASIA1"},
+    "requestParameters": {"Attribute": "a"},
+}
+STOPPED = CALL | {"event_code": "StopLogging", "user_name": "Ops/ada", "cloud_access_key": "ASIA1"}
+AUDIT = {
+    "CreationTime": ISO[:-1],
+    "Operation": "UserLoginFailed",
+    "Workload": "AzureActiveDirectory",
+    "ClientIP": "203.0.113.9:4",
+    "UserId": "ada@corp.example",
+    "ErrorNumber": "50126",
+}
+ENTRA = {
+    "createdDateTime": ISO,
+    "userPrincipalName": "ada@corp.example",
+    "ipAddress": "203.0.113.9",
+    "status": {"errorCode": 50126},
+}
+STARTED = {
+    "event_action": "process-start",
+    "host_name": "pc1",
+    "process_command_line": "a.exe /b",
+    "process_executable": "C:\\a.exe",
+}
+PROCESS = {"executable": "C:\\a.exe", "command_line": "a.exe /b"}
+SYSMON = {"event_id": 1, "channel": "Microsoft-Windows-Sysmon/Operational", "computer_name": "pc1"}
+
 SAMPLES = {
+    "CloudTrail": ("cloudtrail", js({"Records": [STOP_LOGGING]}), STOPPED),
+    "CloudTrail looked up": (
+        "cloudtrail",
+        js({"Events": [{"EventId": "1", "CloudTrailEvent": js(STOP_LOGGING)}]}, indent=2),
+        STOPPED,
+    ),
+    "Microsoft 365": ("microsoft-365", js(AUDIT), SIGN_IN),
+    "Microsoft 365 CSV": (
+        "microsoft-365",
+        'RecordId,CreationDate,AuditData\n1,3/5/2024,"{}"'.format(js(AUDIT).replace('"', '""')),
+        SIGN_IN,
+    ),
+    "Entra from Graph": ("entra-sign-in", js({"value": [ENTRA]}), SIGN_IN),
+    "Entra from Azure Monitor": ("entra-sign-in", js({"time": ISO, "properties": ENTRA}), SIGN_IN),
+    "Entra from the portal": (
+        "entra-sign-in",
+        "Date (UTC),User,Username,IP address,Status,Sign-in error code\n"
+        f"{ISO},Ada,ada@corp.example,203.0.113.9,Failure,50126",
+        SIGN_IN,
+    ),
+    "Entra audit": (
+        "entra-audit",
+        js(
+            {"activityDateTime": ISO, "activityDisplayName": "Add user"}
+            | {"initiatedBy": {"user": {"userPrincipalName": "ada", "ipAddress": "203.0.113.9"}}}
+        ),
+        CALL | {"event_code": "Add user", "user_name": "ada"},
+    ),
+    "Okta": (
+        "okta",
+        js(
+            {"published": ISO, "eventType": "user.session.start", "outcome": {"result": "FAILURE"}}
+            | {"actor": {"alternateId": "ada@corp.example"}, "client": {"ipAddress": "203.0.113.9"}}
+        ),
+        SIGN_IN,
+    ),
+    "CEF": (
+        "cef",
+        f"{SYSLOG} CEF:0|V|P|1|9|SQL injection|10|src=203.0.113.9 msg=a\\=b c dpt=22",
+        ALERT | {"message": "a=b c", "destination_port": 22},
+    ),
+    "LEEF": (
+        "leef",
+        f"{SYSLOG} LEEF:1.0|V|P|1|Login failed|src=203.0.113.9\tusrName=ada",
+        FAILED,
+    ),
+    "Defender": (
+        "defender-hunting",
+        f"Timestamp,DeviceName,FolderPath,ProcessCommandLine\n{ISO},pc1,C:\\a.exe,a.exe /b",
+        STARTED,
+    ),
+    "ECS process": (
+        "records",
+        js(
+            {"@timestamp": ISO, "event": {"category": ["process"], "type": ["start"]}}
+            | {"host": {"name": "pc1"}, "process": PROCESS}
+        ),
+        STARTED,
+    ),
+    "ECS authentication": (
+        "records",
+        js(
+            {"@timestamp": ISO, "event": {"category": ["authentication"], "outcome": "failure"}}
+            | {"source": {"ip": "203.0.113.9"}, "user": {"name": "ada"}}
+        ),
+        FAILED,
+    ),
+    "Winlogbeat's Sysmon module": (
+        "windows-json",
+        js({"@timestamp": ISO, "winlog": SYSMON, "process": PROCESS}),
+        STARTED,
+    ),
+    "query in its own key": (
+        "access-records",
+        js(
+            {"time": ISO, "remote_addr": "203.0.113.9", "status": 200, "method": "GET"}
+            | {"path": "/a", "request_query": "b=1"}
+        ),
+        WEB,
+    ),
+    "Nginx Proxy Manager": (
+        "nginx-proxy-manager",
+        f'[{CLF}] - 200 200 - GET https shop.example "/a?b=1" [Client 203.0.113.9] [Length 5] '
+        '[Gzip -] [Sent-to 10.0.0.2] "curl" "-"',
+        WEB | {"url_domain": "shop.example", "user_agent_original": "curl"},
+    ),
+    "older PAM": (
+        "syslog",
+        f"{SYSLOG} sshd(pam_unix)[7]: authentication failure; logname= uid=0 euid=0 tty=NODEVssh "
+        "ruser= rhost=203.0.113.9  user=ada",
+        FAILED | {"event_action": "authenticate"},
+    ),
     "common": ("access-log", f"203.0.113.9 - - [{CLF}] {REQUEST} 200 -", WEB),
     "virtual host": (
         "access-log",

@@ -5,6 +5,7 @@ import lzma
 import os
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -81,7 +82,8 @@ def test_each_unusable_file_is_named_with_its_cause(tmp_path):
     expected = ["", "same content as", "empty", "Dear diary", "not text", "packet capture"]
     expected += ["damaged archive", "damaged", "already read", "a pipe", "missing"]
     assert [cause in i.problem for cause, i in zip(expected, inputs, strict=True)] == [True] * 11
-    assert [input.kind for input in inputs] == ["events"] + ["unusable"] * 10
+    usable = {Path(i.path).name: i.format for i in inputs if i.kind != "unusable"}
+    assert usable == {"a": "access-log", "d": "text"}
     assert discover([tmp_path / "k"])[0].problem == "the folder holds no files"
 
 

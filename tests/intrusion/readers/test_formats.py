@@ -179,20 +179,11 @@ def test_a_reply_in_a_flow_log_is_not_a_call_to_the_client(tmp_path):
     assert values(read(tmp_path, log).events[0], expected) == expected
 
 
-def test_a_proxy_that_names_no_client_is_stated_and_can_be_named(tmp_path):
+def test_a_proxy_that_names_no_client_can_be_named(tmp_path):
     log = access("10.0.0.2") * 20
-    (assumption,) = read(tmp_path, log).tally.assumptions
-    assert "--trusted-proxy 10.0.0.2" in assumption
     named = read(tmp_path, log, trusted_proxies=("10.0.0.2",))
     assert {(e.source_ip, e.source_nat_ip) for e in named.events} == {("", "10.0.0.2")}
     assert not named.tally.assumptions
-    assert not read(tmp_path, log + access()).tally.assumptions
-
-
-def test_records_that_no_detector_understands_are_said_to_be_so(tmp_path):
-    result = read(tmp_path, "time,src_ip,result\n2024-03-05T10:00:07Z,203.0.113.9,failed\n")
-    (assumption,) = result.tally.assumptions
-    assert "--log-formats" in assumption
 
 
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"])

@@ -60,7 +60,7 @@ def test_csv(tmp_path, separator):
 
 @pytest.mark.parametrize("text", ["IP,Owner\n10.0.0.9,ada\n", "10.0.0.9 10:00:07 opened door\n"])
 def test_an_inventory_or_a_log_is_intelligence_only_if_the_user_says_so(tmp_path, text):
-    assert read(tmp_path, text).input.kind == "unusable"
+    assert read(tmp_path, text).input.format == "text"
     assert found(read(tmp_path, text, intel=True)) == [("ip", "10.0.0.9")]
 
 

@@ -49,7 +49,7 @@ def test_a_match_carries_its_author_level_and_attack_tags(tmp_path, folder, pack
         (HEAD + "detection: {a: {A|re: '(?=b)'}, condition: a}", "(?="),
         (HEAD + "detection: {a: {A|expand: '%admins%'}, condition: a}", "placeholder"),
         (HEAD + "detection: 7", "detection"),
-        ("title: t\nlogsource: {product: okta}\ndetection: {a: [b], condition: a}", "source okta"),
+        ("title: t\nlogsource: {product: zoom}\ndetection: {a: [b], condition: a}", "source zoom"),
         (HEAD.replace(": t", ": good") + "detection: {a: [b], condition: a}", "same id"),
     ],
     ids=lambda value: value[-20:],

@@ -10,11 +10,13 @@ from typing import NoReturn
 
 from moot import BadInput, Board, Turn
 
+from ._detect.allowing import spelt
 from ._detect.places import Perimeter
-from ._facts import InputFile, RulePack, Settings
+from ._facts import EDITION, InputFile, RulePack, Settings
 from ._readers import Input, discover
+from ._reopening import remember
 from ._rules import rules_for
-from ._spool import read_options
+from ._screening import read_options
 
 EXAMPLE = Path(__file__).with_name("example") / "logs"
 _MOST_NAMED = 20
@@ -38,11 +40,16 @@ async def post_inputs(
     chosen = settings or (held.value if held else Settings())
     chosen, pack = await asyncio.to_thread(_checked, chosen)
     files = await asyncio.to_thread(_found, [*paths, *[EXAMPLE] * example], list(intel), chosen)
-    if files and all(file.kind == "unusable" for file in files):
+    # Text in no known format can be searched for indicators, but only beside some other input.
+    unknown = all(file.kind == "unusable" or file.format == "text" for file in files)
+    searchable = any(file.format == "text" for file in files) and board.view().count(InputFile)
+    if files and unknown and not searchable:
         _refuse("Nothing could be read.", files)
 
     def update(turn: Turn[None]) -> None:
-        turn.post(chosen)
+        # A board of an earlier release stores the same settings under fewer fields.
+        if (held := turn.get(Settings)) is None or held.value != chosen:
+            turn.post(chosen)
         turn.post(pack)
         _update(turn, files)
 
@@ -61,17 +68,29 @@ def _checked(settings: Settings) -> tuple[Settings, RulePack]:
         Perimeter(settings.inside)
     except ValueError as error:
         raise BadInput(f"Bad inside network: {error}. Write it as in 192.0.2.0/24.") from None
+    if settings.since and settings.until and settings.since > settings.until:
+        raise BadInput(f"The time window ends at {settings.until}, before it starts.")
     paths = tuple(str(Path(path).absolute()) for path in settings.rules)
     rules = rules_for(paths) if paths else None
     formats = settings.log_formats and str(Path(settings.log_formats).absolute())
     content = Path(formats).read_bytes() if formats and Path(formats).is_file() else b""
     digests = (rules.digest if rules else "", sha256(content).hexdigest() if formats else "")
+    allow = tuple(sorted({*map(allow_entry, settings.allow)}))
     pinned = settings.model_copy(
-        update={"rules": paths, "log_formats": formats, "digests": digests}
+        update={"rules": paths, "log_formats": formats, "digests": digests, "allow": allow}
     )
     read_options(pinned)
     unusable = tuple((u.path, u.title, u.reason) for u in (rules.unusable if rules else ()))
-    return pinned, RulePack(used=len(rules.rules) if rules else 0, unusable=unusable)
+    return pinned, RulePack(used=len(rules.by_id) if rules else 0, unusable=unusable)
+
+
+def allow_entry(text: str) -> str:
+    try:
+        return spelt(text)
+    except ValueError:
+        raise BadInput(
+            f"Cannot allow {text!r}. Give an address or a network, account:NAME or rule:NAME."
+        ) from None
 
 
 def _found(
@@ -82,11 +101,14 @@ def _found(
     if inputs and all(found.kind == "unusable" for found in inputs):
         _refuse("No threat list could be read.", [*map(_described, inputs)])
     inputs += discover(_around_databases(paths), options)
-    files: dict[str, InputFile] = {}
-    for file in map(_described, inputs):
-        if files.setdefault(file.location, file).kind == "unusable" and file.kind != "unusable":
-            files[file.location] = file
-    return list(files.values())
+    found: dict[str, tuple[InputFile, Input]] = {}
+    for input in inputs:
+        file = _described(input)
+        first, _ = found.setdefault(file.location, (file, input))
+        if first.kind == "unusable" and file.kind != "unusable":
+            found[file.location] = file, input
+    remember(found.values(), settings)
+    return [file for file, _ in found.values()]
 
 
 def _around_databases(paths: Iterable[StrPath]) -> Iterator[StrPath]:
@@ -114,6 +136,7 @@ def _described(found: Input) -> InputFile:
         year=found.year,
         year_basis=found.year_basis,
         synthetic=location.parent == EXAMPLE,
+        edition=EDITION,
     )
 
 

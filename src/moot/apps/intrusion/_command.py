@@ -6,9 +6,10 @@ import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, time
 from difflib import get_close_matches
 from io import StringIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from rich.console import Console
@@ -16,17 +17,19 @@ from rich.text import Text
 
 from moot import BadInput, Board, Fact, Limits
 from moot._terminal import printable
-from moot.llm import check_model
 from moot.types import Change, Progress
 
-from ._case import post_inputs
+from ._case import allow_entry, post_inputs
 from ._facts import Finding, InputFile, Narrative, Settings
-from ._report import sheet, terminal
+from ._readers import ReadOptions
 from ._report.build import report
 from ._report.words import Report
 from ._team import TEAM
-from ._team.narrator import Mode, narrator
 from ._thresholds import Thresholds
+from ._workers import on_every_core
+
+if TYPE_CHECKING:
+    from ._team.narrator import Mode
 
 _LIMITS = Limits(rounds=1000, activations=None)
 _QUIET_SECONDS = 10
@@ -40,12 +43,24 @@ class Request:
     settings: Mapping[str, Any]
     """Those that were given. The case keeps the rest."""
     thresholds: Sequence[str]
+    since: str | None
+    until: str | None
+    """As typed. An empty one opens that end of the window again."""
+    allow: Sequence[str]
+    disallow: Sequence[str]
     model: str | None
-    model_mode: Mode | None
+    model_mode: "Mode | None"
+
+
+def investigate(url: str, name: str, request: Request) -> Report:
+    with on_every_core():
+        return asyncio.run(run(url, name, request))
 
 
 async def run(url: str, name: str, request: Request) -> Report:
     if request.model:
+        from moot.llm import check_model
+
         check_model(request.model)
     async with Board(url, name) as board:
         view = board.view()
@@ -66,8 +81,10 @@ async def run(url: str, name: str, request: Request) -> Report:
         return report(board.view(), result) | {"narrative_error": error}
 
 
-async def _narrate(board: Board, model: str, mode: Mode | None) -> str | None:
+async def _narrate(board: Board, model: str, mode: "Mode | None") -> str | None:
     """It has a run of its own, so that a model's failure is not the investigation's."""
+    from ._team.narrator import narrator
+
     result = await board.run(narrator(model, mode))
     if board.view().count(Narrative) or not result.activations:
         return None
@@ -87,7 +104,38 @@ def _amended(settings: Settings, request: Request) -> Settings:
         except ValidationError as error:
             fault, example = error.errors()[0]["msg"], f"--set {name}={values[name]}"
             raise BadInput(f"{name}: {fault}. Give a whole number, as in {example}.") from None
-    return Settings.model_validate({**dict(settings), **request.settings, "thresholds": values})
+    changed = {**dict(settings), **request.settings, "thresholds": values}
+    changed["hosts"] = [host.strip() for host in changed["hosts"] if host.strip()]
+    changed["allow"] = _allow_list(settings, request)
+    for name, text in (("since", request.since), ("until", request.until)):
+        if text is not None:
+            changed[name] = _moment(name, text.strip(), changed["zone"])
+    return Settings.model_validate(changed)
+
+
+def _allow_list(settings: Settings, request: Request) -> list[str]:
+    entries = {*settings.allow, *map(allow_entry, request.allow)}
+    for entry in map(allow_entry, request.disallow):
+        if entry not in entries:
+            held = ", ".join(sorted(entries)) or "nothing"
+            raise BadInput(f"{entry} is not on the allow-list, which holds {held}.")
+        entries.remove(entry)
+    return sorted(entries)
+
+
+def _moment(end: str, text: str, zone: str | None) -> datetime | None:
+    """A day alone counts whole, at either end of the window."""
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        if end == "until" and len(text) <= len("2025-03-04"):
+            moment = datetime.combine(moment, time.max)
+        return moment.replace(tzinfo=moment.tzinfo or ReadOptions(zone).tzinfo()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f"--{end} {text!r} is not a time. Write it as in 2025-03-04 or '2025-03-04 10:30'."
+        ) from None
 
 
 @asynccontextmanager
@@ -128,11 +176,15 @@ def render(report: Report, format: str, board: str | None, *, styled: bool) -> b
     if format == "json":
         return json.dumps(report, indent=2).encode() + b"\n"
     if format == "csv":
+        from ._report import sheet
+
         return sheet.render(report).encode("utf-8" if styled else "utf-8-sig")
     if format == "html":
         from ._report import page
 
         return page.render(report).encode()
+    from ._report import terminal
+
     console = Console() if styled else Console(file=StringIO(), width=100, force_terminal=False)
     with console.capture() as captured:
         console.print(terminal.render(report, board), crop=False)

@@ -6,12 +6,12 @@ from typing import Any, Literal
 import msgspec
 
 Module = Literal[
-    "windows", "linux", "web", "waf", "database", "dns", "zeek", "ids", "network", "other"
+    "windows", "linux", "web", "waf", "database", "dns", "zeek", "ids", "network", "cloud", "other"
 ]
 IndicatorKind = Literal["ip", "network", "domain", "url", "hash", "email", "filename"]
 
 
-class Event(msgspec.Struct, kw_only=True, gc=False, repr_omit_defaults=True):
+class Event(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True, repr_omit_defaults=True):
     """One record of a log. Names are those of the Elastic Common Schema, with `_` for `.`.
 
     What a record does not say is `""` or `None`, never a placeholder such as `-`. Addresses are
@@ -25,6 +25,10 @@ class Event(msgspec.Struct, kw_only=True, gc=False, repr_omit_defaults=True):
     """The record as text, to show to a person."""
     fields: dict[str, Any] = {}
     """The log's own fields under their own names, flat, which is what Sigma rules speak of."""
+    sigma_rules: tuple[str, ...] = ()
+    """The ids of the Sigma rules that it satisfies. Screening fills this in, not a reader."""
+    screened_out: bool = False
+    """Screening found that no bundled signature can match it."""
 
     timestamp: datetime | None = None
     """In UTC."""
@@ -36,7 +40,7 @@ class Event(msgspec.Struct, kw_only=True, gc=False, repr_omit_defaults=True):
     event_provider: str = ""
     """The Windows provider or the syslog program."""
     event_code: str = ""
-    """The Windows event id, the auditd type, the SQLSTATE or the vendor's error number."""
+    """The Windows event id, the auditd type, the SQLSTATE or a cloud's name for the operation."""
     event_action: str = ""
     """What happened, in one vocabulary for all logs; docs/log-formats.md lists it."""
     event_outcome: str = ""
@@ -52,6 +56,12 @@ class Event(msgspec.Struct, kw_only=True, gc=False, repr_omit_defaults=True):
     user_target_name: str = ""
     """The account that was acted on or assumed."""
     group_name: str = ""
+    cloud_account_id: str = ""
+    """The AWS account or the Microsoft tenant."""
+    cloud_access_key: str = ""
+    """The id of the key that signed the call."""
+    cloud_issued_key: str = ""
+    """The id of the key that the call handed out."""
 
     source_ip: str = ""
     source_port: int | None = None
@@ -118,5 +128,7 @@ class Indicator(msgspec.Struct, frozen=True, kw_only=True):
     value: str
     """Refanged, spelt as events spell it: canonical if an address, lower case unless a URL."""
     description: str = ""
+    until: datetime | None = None
+    """When it stopped being valid, if the list says."""
     path: str = ""
     record: int = 0

@@ -3,14 +3,22 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from moot import Evidence, Fact
 
 from ._detect.notes import RANK, Credit, Level, Sample
 from ._thresholds import Thresholds
 
-LeadKind = Literal["address", "domain", "host", "account", "hash", "guesser", "session", "caller"]
+EDITION = 2
+"""Raise this when the same file would give other findings, so that a kept case reads it again."""
+
+LeadKind = Literal[
+    "address", "domain", "host", "account", "identity", "key", "hash",
+    "guesser", "session", "user", "caller", "process",
+]  # fmt: skip
+"""An `identity` is an account that matters only in the cloud. A `session`, a `user` and a `caller`
+ask for the logon behind an action: by its id, by its account, and by its time."""
 
 
 class Origin(BaseModel):
@@ -33,6 +41,10 @@ class Lead(Fact, merge=True):
     """The accounts that a guesser tried, a caller's channel, or where the lead was first seen."""
     also: tuple[str, ...] = ()
     """Further values, from a finding that stands for too many cases to list."""
+    realm: str = ""
+    """The domain of the host that it is about, if known."""
+    edition: int = 1
+    """In edition 1, a lead was followed as soon as it was posted. It wakes nobody now."""
 
 
 class Finding(Evidence, merge=True):
@@ -56,6 +68,18 @@ class Finding(Evidence, merge=True):
     target: str = ""
     domain: str = ""
     hash: str = ""
+    realm: str = ""
+    """The domain in the host's full name, which tells it from a namesake."""
+    service: str = ""
+    """What the log is of, such as a web server or AWS, for one that names no host."""
+    operation: str = ""
+    """A cloud provider's name for the call."""
+    affected: str = ""
+    """The cloud account that the call acted on."""
+    access_keys: tuple[str, ...] = ()
+    """The ids of the access keys that signed the call, or that it issued."""
+    strangers: int = 0
+    """How many outside addresses it sums up, if it stands for many."""
     leads: tuple[Lead, ...] = ()
     records: tuple[Sample, ...] = ()
     rules: tuple[Credit, ...] = ()
@@ -81,6 +105,14 @@ class Settings(Fact, key=(), name="intrusion.Settings"):
     encoding: str | None = None
     trusted_proxies: tuple[str, ...] = ()
     log_formats: str | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    hosts: tuple[str, ...] = ()
+    """If there are any, records that name another host are left out."""
+    allow: tuple[str, ...] = ()
+    """Addresses, `account:NAME` and `rule:NAME`, whose findings are set aside."""
+    min_level: Level = "informational"
+    """The least that the report lists. The verdicts weigh every level all the same."""
     digests: tuple[str, str] = ("", "")
     """Of the rules and of the formats, so that editing those files counts as a change."""
 
@@ -106,6 +138,8 @@ class InputFile(Fact, key="location"):
     year: int | None = None
     year_basis: str = ""
     synthetic: bool = False
+    edition: int = 1
+    """Of the readers and detections with which it was posted. See `EDITION`."""
 
 
 class Reading(Fact):
@@ -115,27 +149,23 @@ class Reading(Fact):
     settings: Settings = Settings()
     records: int = 0
     skipped: int = 0
+    unexamined: int = 0
+    """Records that were read, but that no specialist understands."""
+    excluded: int = 0
+    """Records outside the time window, or of other hosts."""
     causes: dict[str, int] = Field(default_factory=dict)
     examples: dict[str, list[tuple[int, str]]] = Field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     shares: dict[str, int] = Field(default_factory=dict)
-    """How many events each specialist has to look at."""
-
-
-class Search(Fact, key=("reading", "specialist")):
-    """Asks a specialist to go through a file again, because there are new leads."""
-
-    reading: str
-    specialist: str
-    leads: str
-    """A digest of their ids."""
+    """How many records of each kind there are to look at."""
 
 
 class Series(Fact, key=("format", "specialist")):
-    """Asks a specialist to count over all the files of one format."""
+    """Files that may be parts of one log, and a kind of record that they all hold."""
 
     format: str
     specialist: str
+    """The kind of record. The name is part of the key in stored boards, so it cannot change."""
     readings: tuple[str, ...]
 
 
@@ -160,10 +190,12 @@ class Incidents(Fact, key=()):
     groups: tuple[tuple[str, ...], ...]
     supports: tuple[str, ...]
     """Every finding, grouped or not."""
+    urgent: tuple[str, ...] = ()
+    """The alerts whose hosts and accounts should be cut off, whatever the verdict."""
 
 
 class Advice(Fact, merge=True):
-    """What to do now that a question is settled."""
+    """What to do: at once, or now that a question is settled."""
 
     about: str
     verdict: str

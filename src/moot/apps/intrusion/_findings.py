@@ -8,11 +8,13 @@ _WEIGHTS = {"informational": 0.1, "low": 0.3, "medium": 0.6, "high": 0.8, "criti
 _DETAIL_LENGTH = 240
 
 
-def finding_from(note: Note, notebook: Notebook, specialist: str, path: str) -> Finding:
+def finding_from(note: Note, notebook: Notebook, found_in: str) -> Finding:
+    """`found_in` is the kind of record, so that its leads do not merely find it again."""
     detection, records = note.detection, tuple(note.samples.values())
     detail = " ".join(note.detail.split())
     if len(detail) > _DETAIL_LENGTH:
         detail = detail[: _DETAIL_LENGTH - 1] + "…"
+    side = "outside" if note.outsiders else notebook.side(note.source or note.target)
     where = f"{note.host}: " if note.host else ""
     who = f" (from {note.source})" if note.source and note.source not in detail else ""
     return Finding(
@@ -24,12 +26,12 @@ def finding_from(note: Note, notebook: Notebook, specialist: str, path: str) -> 
         detail=detail + who,
         why=detection.why,
         level=detection.level,
-        origin=Origin(path=path, record=records[0].record),
+        origin=Origin(path=note.path, record=records[0].record),
         until=note.until,
         count=note.count,
         tactics=detection.tactics,
         techniques=detection.techniques,
-        argues=_argues(note, notebook.side(note.source or note.target)),
+        argues=_argues(note, side),
         refutes=detection.refutes,
         attempt=detection.attempt,
         host=note.host,
@@ -38,7 +40,13 @@ def finding_from(note: Note, notebook: Notebook, specialist: str, path: str) -> 
         target=note.target,
         domain=note.domain,
         hash=note.hash,
-        leads=tuple(leads_from(note, notebook, specialist)),
+        realm=note.realm,
+        service=note.service,
+        operation=note.operation,
+        affected=note.affected,
+        access_keys=tuple(filter(None, (note.key, note.issued_key))),
+        strangers=len(note.outsiders),
+        leads=tuple(leads_from(note, notebook, found_in)),
         records=records,
         rules=tuple(sorted(note.rules)),
     )

@@ -2,6 +2,7 @@
 
 import threading
 
+from ._facts import Settings
 from ._sigma import RuleSet, load_rules
 
 _loading = threading.Lock()
@@ -17,3 +18,7 @@ def rules_for(paths: tuple[str, ...], digest: str = "") -> RuleSet:
             _loaded.clear()
             _loaded[paths, digest] = rules
         return _loaded[paths, digest]
+
+
+def rules_of(settings: Settings) -> RuleSet | None:
+    return rules_for(settings.rules, settings.digests[0]) if settings.rules else None

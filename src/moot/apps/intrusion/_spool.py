@@ -1,43 +1,32 @@
 """Gives sources the events of a file on the board, parsing it once in each process.
 
-Parsed events wait in a temporary file, sorted by specialist, so memory does not grow with them.
+Screened events wait in a temporary file, sorted by their kind, so memory does not grow with them.
 """
 
 import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
-from moot import BadInput
-
-from ._detect.specialties import specialist_for
 from ._events import Event, Indicator
 from ._facts import InputFile, Settings
-from ._readers import (
-    Input,
-    ReadOptions,
-    Tally,
-    discover,
-    load_formats,
-    read_events,
-    read_indicators,
-)
+from ._readers import Input, Tally, pieces, read_indicators
+from ._reopening import reopen
+from ._screening import Account, Batch, read_options, screen, screen_piece
+from ._workers import mapped
 
-_BATCH_EVENTS = 2000
-_BATCH_CHARACTERS = 4_000_000
 _RECYCLED_AT = 16 << 30
+_AT_ONCE = 4
+"""Files that are read at the same time, each with some pieces in memory."""
 _DECODER = msgspec.msgpack.Decoder(list[Event])
 
-
-class Gone(BadInput):
-    """A file is no longer what it was when it was put on the board."""
-
-    retryable = False
+Told = Callable[[int], object]
+"""Hears how many records have gone by."""
 
 
 class _Spool:
@@ -48,121 +37,118 @@ class _Spool:
         self._lock = threading.Lock()
         self.size = 0
 
-    def put(self, events: list[Event]) -> tuple[int, int]:
-        data = msgspec.msgpack.encode(events)
+    def put(self, data: bytes) -> int:
         with self._lock:
             start, self.size = self.size, self.size + len(data)
             self._file.seek(start)
             self._file.write(data)
-        return start, len(data)
+        return start
 
-    def get(self, start: int, length: int) -> list[Event]:
+    def get(self, start: int, length: int) -> bytes:
         with self._lock:
             self._file.seek(start)
-            data = self._file.read(length)
-        return _DECODER.decode(data)
+            return self._file.read(length)
 
     def __del__(self) -> None:
         self._file.close()
 
 
+class _Place(NamedTuple):
+    start: int
+    length: int
+    before: int
+    """The lines or records in the pieces before this batch's."""
+
+
 @dataclass
 class Parsed:
-    """The events of one file."""
+    """The events of one file that some specialist has a use for."""
 
     spool: _Spool
-    tally: Tally = field(default_factory=Tally)
+    account: Account = field(default_factory=Account)
     shares: dict[str, int] = field(default_factory=dict)
-    batches: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
+    places: dict[str, list[_Place]] = field(default_factory=lambda: defaultdict(list))
 
-    def events(self, *specialists: str, told: Callable[[int], object] = int) -> Iterator[Event]:
-        """Stream some specialists' shares, or all. `told` hears how many have gone by."""
+    def events(self, kind: str, told: Told = int) -> Iterator[Event]:
         count = 0
-        for specialist in specialists or sorted(self.shares):
-            for place in self.batches.get(specialist, ()):
-                batch = self.spool.get(*place)
-                yield from batch
-                told(count := count + len(batch))
+        for start, length, before in self.places.get(kind, ()):
+            batch = _decoded(self.spool.get(start, length), before)
+            yield from batch
+            told(count := count + len(batch))
 
 
-_parsing = threading.Lock()
+_lock = threading.Lock()
+_reading = threading.BoundedSemaphore(_AT_ONCE)
 _parsed: dict[tuple[InputFile, Settings], Parsed] = {}
+_parsing: dict[tuple[InputFile, Settings], threading.Lock] = defaultdict(threading.Lock)
+_spool: _Spool | None = None
 
 
-def parsed(file: InputFile, settings: Settings, told: Callable[[int], object] = int) -> Parsed:
+def parsed(file: InputFile, settings: Settings, told: Told = int) -> Parsed:
     """Give the events of a file. A full spool is dropped, and what it held is parsed anew."""
+    global _spool
     key = (file, settings)
-    if found := _parsed.get(key):
-        return found
-    with _parsing:
-        if key not in _parsed:
-            spool = next((each.spool for each in _parsed.values()), None)
-            if spool is None or spool.size > _RECYCLED_AT:
-                _parsed.clear()
-                spool = _Spool()
-            _parsed[key] = _parse(file, settings, spool, told)
-        return _parsed[key]
+    with _lock:
+        if found := _parsed.get(key):
+            return found
+        if _spool is None or _spool.size > _RECYCLED_AT:
+            _parsed.clear()
+            _spool = _Spool()
+        spool, parsing = _spool, _parsing[key]
+    with parsing, _reading:
+        found = _parsed.get(key) or _parse(reopen(file, settings), settings, spool, told)
+        with _lock:
+            _parsed[key] = found
+            _parsing.pop(key, None)
+    return found
 
 
-def _parse(
-    file: InputFile, settings: Settings, spool: _Spool, told: Callable[[int], object]
-) -> Parsed:
+def _parse(input: Input, settings: Settings, spool: _Spool, told: Told) -> Parsed:
     result = Parsed(spool)
-    waiting: dict[str, list[Event]] = defaultdict(list)
-
-    def flush() -> None:
-        for specialist, events in waiting.items():
-            result.batches[specialist].append(spool.put(events))
-            result.shares[specialist] = result.shares.get(specialist, 0) + len(events)
-        waiting.clear()
-        told(result.tally.records)
-
-    held = characters = 0
-    for event in read_events(_reopen(file, settings), read_options(settings), result.tally):
-        waiting[specialist_for(event)].append(event)
-        held, characters = held + 1, characters + len(event.raw)
-        if held == _BATCH_EVENTS or characters > _BATCH_CHARACTERS:
-            flush()
-            held = characters = 0
-    flush()
+    for (kind, count, data), before in _batches(input, settings, result.account, told, whole=False):
+        result.places[kind].append(_Place(spool.put(data), len(data), before))
+        result.shares[kind] = result.shares.get(kind, 0) + count
     return result
+
+
+def every_record(file: InputFile, settings: Settings, told: Told = int) -> Iterator[Event]:
+    """Read a file again for all that is in scope, with the text of what could not be parsed."""
+    batches = _batches(reopen(file, settings), settings, Account(), int, whole=True)
+
+    def events() -> Iterator[Event]:
+        seen = 0
+        for (_, count, data), before in batches:
+            yield from _decoded(data, before)
+            told(seen := seen + count)
+
+    return events()
+
+
+def _batches(
+    input: Input, settings: Settings, account: Account, told: Told, *, whole: bool
+) -> Iterator[tuple[Batch, int]]:
+    """The cuts do not depend on the number of cores, and so neither does the result."""
+    tally = account.tally
+    damage = Tally()
+    if (parts := pieces(input, read_options(settings), damage)) is None:
+        for batch in screen(input, settings, account, whole):
+            yield batch, 0
+            told(tally.records)
+        return
+    for batches, piece in mapped(partial(screen_piece, settings, whole), parts, input.size):
+        yield from ((batch, tally.length) for batch in batches)
+        account.add(piece)
+        told(tally.records)
+    tally.add(damage)
+
+
+def _decoded(data: bytes, before: int) -> list[Event]:
+    events = _DECODER.decode(data)
+    for event in events if before else ():
+        event.record += before
+    return events
 
 
 def indicators(file: InputFile, settings: Settings) -> tuple[list[Indicator], Tally]:
     tally = Tally()
-    return list(read_indicators(_reopen(file, settings), read_options(settings), tally)), tally
-
-
-def _reopen(file: InputFile, settings: Settings) -> Input:
-    """Find a file by its content, on disk or in its archive."""
-    location = Path(file.location)
-    container = next((path for path in (location, *location.parents) if path.is_file()), None)
-    if container:
-        changed = container.stat().st_mtime_ns
-        inputs = _inputs_in(container, changed, settings, file.kind == "indicators")
-        if found := inputs.get(file.sha256) or (container == location and _grown(inputs, file)):
-            return replace(found, path=file.path, year=file.year, year_basis=file.year_basis)
-    raise Gone(f"{file.path} has moved or changed. Run moot investigate on it again.")
-
-
-def _grown(inputs: dict[str, Input], file: InputFile) -> Input | None:
-    """A live log gains lines between being listed and being read, and is still that log."""
-    return next((each for each in inputs.values() if each.format == file.format), None)
-
-
-@lru_cache(maxsize=4)
-def _inputs_in(container: Path, changed: int, settings: Settings, intel: bool) -> dict[str, Input]:
-    inputs = discover([container], read_options(settings), intel=intel)
-    return {each.sha256: each for each in inputs if each.kind != "unusable"}
-
-
-@lru_cache(maxsize=4)
-def read_options(settings: Settings) -> ReadOptions:
-    return ReadOptions(
-        zone=settings.zone,
-        year=settings.year,
-        day_first=settings.day_first,
-        encoding=settings.encoding,
-        trusted_proxies=settings.trusted_proxies,
-        formats=load_formats(settings.log_formats),
-    )
+    return list(read_indicators(reopen(file, settings), read_options(settings), tally)), tally

@@ -20,6 +20,12 @@ class Thresholds(BaseModel):
     """Accounts failed, at any pace."""
     sprayed_accounts: PositiveInt = 5
     """Accounts that make guessing a spray."""
+    console_failures: PositiveInt = 20
+    """Failed logons at a host's own keyboard in a burst."""
+    guessing_addresses: PositiveInt = 10
+    """Outside addresses that make guessing one spread-out attack."""
+    summed_strangers: PositiveInt = 4
+    """Outside addresses whose failed attempts on one target are summed up in one finding."""
     discovery_commands: PositiveInt = 3
     """Different survey commands in a burst."""
     swept_hosts: PositiveInt = 10
@@ -56,6 +62,20 @@ class Thresholds(BaseModel):
     """Documents given a new suffix in a burst."""
     ransom_notes: PositiveInt = 3
     """Ransom notes written in a burst."""
+    secrets_read: PositiveInt = 10
+    """Different secrets that one cloud account reads in a burst."""
+    denied_calls: PositiveInt = 10
+    """Calls refused to one cloud account in a burst."""
+    surveyed_services: PositiveInt = 15
+    """Cloud services whose contents one account lists in a burst."""
+    deleted_resources: PositiveInt = 10
+    """Cloud resources that one account deletes in a burst."""
+    deleted_accounts: PositiveInt = 3
+    """Accounts that one cloud account deletes or disables in a burst."""
+    bulk_files: PositiveInt = 200
+    """Files or messages that one cloud account downloads or deletes in a burst."""
+    refused_prompts: PositiveInt = 5
+    """MFA prompts for one account that fail in a burst."""
     remote_logon_seconds: _Span = 30
     """How soon after a remote logon an action is put down to it."""
     related_hours: _Span = 24

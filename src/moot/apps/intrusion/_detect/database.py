@@ -1,7 +1,11 @@
 """Bulk reads from a database, at once or page by page."""
 
+import logging
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+from moot._extras import needs_extra
 
 from .._events import Event
 from .counting import Recent, seconds_of
@@ -31,7 +35,6 @@ _READ = re.compile(
     r"(?:[\s(]|/\*.{0,2000}?\*/|--[^\n]*+)*+(select|with|table|fetch|copy\b.{0,500}\bto)\b",
     re.IGNORECASE | re.DOTALL,
 )
-_TABLE = re.compile(r"\b(?:from|copy|table)\s+([\w.\"`]+)", re.IGNORECASE)
 _PAGE_SIZE = re.compile(
     r"\b(?:limit\s++(?:\d++\s*+,\s*+)?|fetch\s++(?:first|next)\s++|top[\s(]++)(\d{1,9})\b",
     re.IGNORECASE,
@@ -42,6 +45,9 @@ _PAGE_START = re.compile(
     r"|(?P<key>id[`\"\]]?\s*+(?:[<>]=?\s*+'?[\w-]++|between\s++\d++\s++and\s++\d++))",
     re.IGNORECASE,
 )
+_DIALECTS = {"postgresql": "postgres", "mysql": "mysql", "mssql": "tsql"}
+_LONGEST_PARSED = 20_000
+_SHORT_FORM = re.compile(r"(^|\()\s*+table\s", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*[^*]*+\*/")
 
 
@@ -66,7 +72,7 @@ class BulkReads:
         if query and not _READ.match(query):
             return
         if rows >= self._notebook.thresholds.bulk_rows:
-            detail = f"{_reader(event)} read {rows:,} rows of {_table(event)}"
+            detail = f"{_reader(event)} read {rows:,} rows of {_tables(event)}"
             self._notebook.note(BULK_READ, event, detail)
         elif query and event.event_outcome != "failure":
             self._turn_page(event, _COMMENT.sub("", query))
@@ -90,7 +96,7 @@ class BulkReads:
         first, pages, limits = paging.first, len(paging.starts), self._notebook.thresholds
         if paging.rows >= limits.bulk_rows and pages >= limits.read_pages:
             did = "asked for" if first.db_response_returned_rows is None else "read"
-            what = f"{paging.rows:,} rows of {_table(first)}, in {pages:,} pages"
+            what = f"{paging.rows:,} rows of {_tables(first)}, in {pages:,} pages"
             note = self._notebook.note(PAGED_READ, first, f"{_reader(first)} {did} {what}", pages)
             note.reach(paging.last)
 
@@ -113,6 +119,27 @@ def _reader(event: Event) -> str:
     return " at ".join(filter(None, (event.user_name, event.source_ip))) or "a client"
 
 
-def _table(event: Event) -> str:
-    found = _TABLE.search(event.db_query_text)
-    return found[1].replace("`", "") if found else event.db_namespace
+def _tables(event: Event) -> str:
+    """Name the tables that a statement reads, or else its database."""
+    text = event.db_query_text
+    dialect = _DIALECTS.get(event.event_dataset) or ("mysql" if "`" in text else "postgres")
+    names = _tables_in(text, dialect) if 0 < len(text) <= _LONGEST_PARSED else ""
+    return names or event.db_namespace or "an unnamed table"
+
+
+@lru_cache(maxsize=256)
+def _tables_in(statement: str, dialect: str) -> str:
+    with needs_extra("logs"):
+        import sqlglot
+        from sqlglot import exp
+
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It would print the log's text.
+    try:
+        # sqlglot does not know PostgreSQL's short form of SELECT * FROM.
+        tree = sqlglot.parse_one(_SHORT_FORM.sub(r"\1 select * from ", statement), read=dialect)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return ""
+    made_up = {each.alias for each in tree.find_all(exp.CTE)}
+    tables = (table for table in tree.find_all(exp.Table, bfs=False) if table.name)
+    names = (".".join(part.name for part in table.parts) for table in tables)
+    return ", ".join(name for name in dict.fromkeys(names) if name not in made_up)

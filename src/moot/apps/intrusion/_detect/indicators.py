@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ipaddress import ip_address, ip_network
 
 from .._events import Event, Indicator
+from .coverage import not_understood
 from .notes import EXTERNAL, Detection, Notebook
 from .subjects import decoded
 
@@ -36,6 +37,15 @@ LISTED_FILE = Detection(
     ("execution",),
     ("T1204.002",),
 )
+LISTED_USER = Detection(
+    "threat-indicator-user",
+    "A known hostile address used an account",
+    "Threat intelligence lists it, and the provider did what it asked.",
+    "high",
+    ("initial-access",),
+    ("T1078.004",),
+    argues=(EXTERNAL,),
+)
 IN_COMMAND = Detection(
     "threat-indicator-command",
     "A command names a known hostile indicator",
@@ -56,7 +66,8 @@ IN_MESSAGE = Detection(
 Mention = tuple[tuple[str, str], Detection, dict[str, str]]
 _URL = re.compile(r"://([^\s\"'<>|;)]++)")
 _WORD = re.compile(r"[\w@.:-]{4,}+")
-_SEARCHED = 20_000
+_HASH = re.compile(r"[0-9a-f]{32,128}")
+_ESCAPE = re.compile(r"\\+[nrt]|%20")
 
 
 class Watchlist:
@@ -73,7 +84,9 @@ class Watchlist:
                 value = str(network)
             elif indicator.kind == "url":
                 value = value.split("://")[-1].lower()
-            self._exact.setdefault((indicator.kind, value), indicator)
+            key = (indicator.kind, value)
+            if key not in self._exact or _outlasts(indicator, self._exact[key]):
+                self._exact[key] = indicator
 
     def notes(
         self, events: Iterable[Event], notebook: Callable[[], Notebook]
@@ -81,37 +94,49 @@ class Watchlist:
         """Give a notebook for each indicator that the events mention."""
         notebooks: dict[Indicator, Notebook] = defaultdict(notebook)
         for event in events:
+            seen = set()
             for key, detection, names in self._mentions(event):
-                if found := self._exact.get(key):
+                found = self._exact.get(key)
+                if found and key not in seen and not _had_expired(found, event):
+                    seen.add(key)
                     about = f", listed as: {found.description}" if found.description else ""
                     notebooks[found].note(detection, event, found.value + about, **names)
         return notebooks
 
     def _mentions(self, event: Event) -> Iterator[Mention]:
+        """Where an event mentions a value twice, the first mention says more."""
         yield from self._in_fields(event)
         if command := event.process_command_line or event.fields.get("ScriptBlockText"):
             yield from self._in_text(decoded(command), IN_COMMAND)
+        if event.event_module == "cloud" or not_understood(event):
+            text = event.raw.replace("\\/", "/") or event.message
+            yield from self._in_text(_ESCAPE.sub(" ", text), IN_MESSAGE)
         elif event.event_module != "windows" and not (event.source_ip or event.db_query_text):
             yield from self._in_text(event.message, IN_MESSAGE)
 
     def _in_text(self, text: str, detection: Detection) -> Iterator[Mention]:
         """Slashes part words too, as in /dev/tcp/192.0.2.1/80."""
-        text = text[:_SEARCHED].lower()
+        text = text.lower()
         for url in dict.fromkeys(_URL.findall(text)):
             yield ("url", url), detection, {"domain": url.partition("/")[0]}
         for word in dict.fromkeys(word.strip(".") for word in _WORD.findall(text)):
+            if len(word) >= 32:
+                yield from ((("hash", h), detection, {"hash": h}) for h in _HASH.findall(word))
             if "@" in word:
                 yield ("email", word), detection, {}
             name = word.rpartition("@")[2]
-            name = name.partition(":")[0] if "." in name else name
-            if name.replace(".", "").isdigit() or ":" in name:
-                yield from ((key, detection, {"target": name}) for key in self._spellings(name))
-            else:
-                yield from ((("domain", d), detection, {"domain": d}) for d in _domains(name))
+            # Beside a dotted name, a colon sets off a port or a label, as in src:192.0.2.1:80.
+            for part in name.split(":") if "." in name else [name]:
+                if part.replace(".", "").isdigit() or ":" in part:
+                    spellings = self._spellings(part)
+                    yield from ((key, detection, {"target": part}) for key in spellings)
+                else:
+                    yield from ((("domain", d), detection, {"domain": d}) for d in _domains(part))
 
     def _in_fields(self, event: Event) -> Iterator[Mention]:
+        obeyed = event.event_action == "api-call" and event.event_outcome == "success"
         for key in self._spellings(event.source_ip):
-            yield key, LISTED_CLIENT, {}
+            yield key, LISTED_USER if obeyed else LISTED_CLIENT, {}
         for address in (event.destination_ip, *event.dns_answers):
             for key in self._spellings(address):
                 yield key, LISTED, {"target": address}
@@ -138,6 +163,14 @@ class Watchlist:
                 return
             for length in self._prefixes.get(parsed.version, ()):
                 yield "network", str(ip_network((parsed, length), strict=False))
+
+
+def _outlasts(one: Indicator, other: Indicator) -> bool:
+    return other.until is not None and (one.until is None or one.until > other.until)
+
+
+def _had_expired(indicator: Indicator, event: Event) -> bool:
+    return bool(indicator.until and event.timestamp and event.timestamp >= indicator.until)
 
 
 def _domains(name: str) -> Iterator[str]:

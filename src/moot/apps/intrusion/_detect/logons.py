@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from .._events import Event
 from .counting import Burst, Recent, seconds_of
+from .domains import is_public_name, registered_domain
 from .notes import BY_OUTSIDER, GUESSED, Detection, Notebook
-from .places import short_name
+from .places import realm_of, short_name
 
 GUESSING = Detection(
     "password-guessing",
@@ -37,8 +38,19 @@ NEVER_GOT_IN = Detection(
     "informational",
     refutes=(GUESSED,),
 )
+TYPOS = Detection(
+    "console-typos",
+    "Logons failed at the host's own keyboard",
+    "They came no faster than a person types, so they are most likely slips.",
+    "low",
+    attempt=True,
+)
 
 _ACCOUNTS_KEPT = 200
+_KEYBOARD_LOGONS = ("2", "7", "11", "Interactive", "Unlock", "CachedInteractive")
+_KEYBOARD_PROGRAMS = ("login", "su", "gdm", "lightdm", "sddm", "polkit", "unix_chkpwd", "xscreen")
+_TYPING_SECONDS = 1.5
+"""The least time in which a person can try a password again."""
 
 
 @dataclass(slots=True)
@@ -52,6 +64,11 @@ class _Client:
     hosts: set[str] = field(default_factory=set)
     rapid: bool = False
     logged_on: bool = False
+    let_in: set[str] = field(default_factory=set)
+    """The accounts that logged on from there."""
+    remote: bool = False
+    """Some failure was not at a keyboard of the host."""
+    at_keyboard: list[float] = field(default_factory=list)
 
 
 class Guessing:
@@ -63,15 +80,18 @@ class Guessing:
         self._outsiders: list[tuple[Event, bool]] = []
 
     def see(self, event: Event) -> None:
-        if event.event_action not in ("logon", "authenticate") or event.user_name.endswith("$"):
+        if not is_password_check(event):
             return
         key = client_of(event)
         client = self._clients.get(key) or self._clients.put(key, _Client())
         if event.event_outcome == "success":
+            if event.fields.get("method") == "publickey" and _only_offered_keys(client, event):
+                client = self._clients.put(key, _Client())
             client.logged_on = True
+            if len(client.let_in) < _ACCOUNTS_KEPT:
+                client.let_in.add(event.user_name.lower())
             self._forgive(client, event)
-        # An SSH client offers each key that it has, until one fits.
-        elif event.event_outcome == "failure" and event.fields.get("method") != "publickey":
+        elif is_wrong_password(event):
             self._fail(client, event)
 
     def _forgive(self, client: _Client, success: Event) -> None:
@@ -84,7 +104,15 @@ class Guessing:
 
     def _fail(self, client: _Client, event: Event) -> None:
         limits, action = self._notebook.thresholds, event.event_action
-        client.first, client.last = client.first or event, event
+        # Many exports put the newest record first.
+        if client.first is None or seconds_of(event) < seconds_of(client.first):
+            client.first = event
+        if client.last is None or seconds_of(event) >= seconds_of(client.last):
+            client.last = event
+        if not _is_at_keyboard(event):
+            client.remote = True
+        elif action == "logon" or event.event_module != "windows":
+            client.at_keyboard = [*client.at_keyboard[-_ACCOUNTS_KEPT:], seconds_of(event)]
         client.failures[action] += 1
         if event.user_name and len(client.accounts) < _ACCOUNTS_KEPT:
             client.accounts.add(event.user_name.lower())
@@ -95,7 +123,7 @@ class Guessing:
             attempt = client.failures[action]
             client.rapid = burst.add(event, attempt, limits.failed_logons, limits.burst_seconds)
             if client.rapid and len(client.accounts) < limits.slowly_sprayed_accounts:
-                client.first = burst.first
+                client.first = min(burst.first, event, key=seconds_of)
 
     def _judge(self, place: str, client: _Client) -> None:
         limits, accounts = self._notebook.thresholds, sorted(client.accounts)
@@ -103,8 +131,16 @@ class Guessing:
             return
         if not client.rapid and len(accounts) < limits.slowly_sprayed_accounts:
             return
+        # In an office behind one address, the accounts that fail are those that also log on.
+        if len(accounts) >= 3 and 2 * len(client.accounts & client.let_in) > len(accounts):
+            return
         failures = max(client.failures.values())
         detection = SPRAYING if len(accounts) >= limits.sprayed_accounts else GUESSING
+        if detection is GUESSING and not client.remote and self._is_typed(client.at_keyboard):
+            detection = TYPOS
+        outside = self._notebook.side(place) == "outside" or _is_strange_name(client.last)
+        if outside and client.logged_on:
+            self._notebook.got_further.add(place)
         named = ", ".join(accounts[:3]) + (" and others" if len(accounts) > 3 else "")
         detail = f"{failures:,} failed logons from {place or 'an unnamed client'}"
         detail += f" as {named}" if named else ""
@@ -113,19 +149,80 @@ class Guessing:
         note = self._notebook.note(detection, client.first, detail, failures, **names)
         note.reach(client.last)
         note.tried = tuple(accounts)
-        if self._notebook.side(place) == "outside":
+        if outside and note.detection is detection:
             self._outsiders.append((client.last, client.logged_on))
+            if not client.last.source_ip and not note.outsiders:
+                note.outsiders[place] = failures
+
+    def _is_typed(self, times: list[float]) -> bool:
+        """Whether failures at a keyboard are few enough and slow enough for a person's."""
+        limits, times = self._notebook.thresholds, sorted(times)
+
+        def come_within(count: int, seconds: float) -> bool:
+            return any(b - a <= seconds for a, b in zip(times, times[count - 1 :], strict=False))
+
+        too_fast = come_within(limits.failed_logons, (limits.failed_logons - 1) * _TYPING_SECONDS)
+        return bool(times) and not (
+            too_fast or come_within(limits.console_failures, limits.burst_seconds)
+        )
 
     def close(self) -> None:
         self._clients.close()
         if self._outsiders and not any(logged_on for _, logged_on in self._outsiders):
             last = self._outsiders[-1][0]
-            detail = f"{len(self._outsiders):,} tried, among them {last.source_ip}"
+            detail = f"{len(self._outsiders):,} tried, among them {client_of(last)}"
             self._notebook.note(NEVER_GOT_IN, last, detail, account="")
+
+
+def is_password_check(event: Event) -> bool:
+    return event.event_action in ("logon", "authenticate") and not event.user_name.endswith("$")
+
+
+def is_wrong_password(event: Event) -> bool:
+    """An expired password was the right one, and an SSH client offers each key until one fits."""
+    if event.event_outcome != "failure" or event.event_reason == "password-expired":
+        return False
+    # Explorer tries the disabled Guest account whenever it shows a folder's sharing.
+    if event.event_reason == "locked-or-disabled" and _is_at_keyboard(event):
+        return False
+    return event.fields.get("method") != "publickey"
+
+
+def _only_offered_keys(client: _Client, success: Event) -> bool:
+    """Whether all that failed were connections to this account, which a key has now opened."""
+    no_passwords = client.failures.keys() == {"authenticate"} and client.last is not None
+    return (
+        no_passwords
+        and client.accounts <= {success.user_name.lower()}
+        and "authenticating user" in (client.last.message if client.last else "")
+    )
+
+
+def _is_at_keyboard(event: Event) -> bool:
+    if event.source_ip not in ("", "127.0.0.1", "::1"):
+        return False
+    if event.event_module == "linux":
+        return not event.source_domain and event.event_provider.startswith(_KEYBOARD_PROGRAMS)
+    is_itself = event.source_domain and short_name(event.source_domain) == short_name(
+        event.host_name
+    )
+    return event.fields.get("LogonType") in _KEYBOARD_LOGONS or bool(
+        is_itself and not event.source_ip
+    )
+
+
+def _is_strange_name(event: Event) -> bool:
+    """Older PAM logs a client by its name in DNS. One in somebody else's domain is outside."""
+    name = event.source_domain.lower()
+    if event.event_module != "linux" or event.source_ip or not is_public_name(name):
+        return False
+    return registered_domain(name) != registered_domain(realm_of(event.host_name))
 
 
 def client_of(event: Event) -> str:
     """Name where a logon came from, as exactly as the log allows."""
     if event.host_name and event.source_ip in ("127.0.0.1", "::1"):
         return short_name(event.host_name)
+    if event.event_module == "linux" and event.source_domain and not event.source_ip:
+        return event.source_domain.lower()
     return event.source_ip or short_name(event.source_domain or event.host_name)

@@ -6,6 +6,7 @@ from statistics import median
 
 from .._events import Event
 from .counting import Recent, seconds_of
+from .domains import registered_domain
 from .notes import EXTERNAL, SENT, Detection, Note, Notebook
 from .places import is_inbound, program
 
@@ -58,7 +59,7 @@ _PROVIDER_ZONES = frozenset(
     | {"sophosxl.net", "mcafee.com", "trendmicro.com", "spamhaus.org", "spamhaus.net"}
     | {"mongodb.net"}
 )
-_REGISTRIES = frozenset({"co", "com", "org", "net", "gov", "ac", "edu"})
+_NO_CHANNEL = (*_LOCAL_ZONES, *(f".{zone}" for zone in _PROVIDER_ZONES))
 _TEXT_RECORDS = frozenset({"TXT", "NULL", "16", "10"})
 _TIMED_PORTS = frozenset({53, 67, 123})
 # Cloud platforms' agents poll these on a timer from every virtual machine.
@@ -113,13 +114,15 @@ class Channels:
 
     def _lookup(self, event: Event) -> None:
         name, limits = event.dns_question_name, self._notebook.thresholds
-        domain = registered_domain(name)
         is_reply = event.source_port == 53 != event.destination_port
-        if is_reply or domain in _PROVIDER_ZONES or name.endswith(_LOCAL_ZONES):
-            return
-        key = (event.source_ip or event.host_name, domain)
         # Address lookups repeat on a timer whenever a cached answer expires, so they say nothing.
-        if event.dns_question_type.upper() in _TEXT_RECORDS:
+        asks_for_text = event.dns_question_type.upper() in _TEXT_RECORDS
+        is_short = len(name) <= limits.tunnel_name_length
+        if is_reply or (is_short and not asks_for_text) or f".{name}".endswith(_NO_CHANNEL):
+            return
+        domain = registered_domain(name)
+        key = (event.source_ip or event.host_name, domain)
+        if asks_for_text:
             self._poll(key, event)
         if len(name) - len(domain) <= limits.tunnel_name_length:
             return
@@ -187,10 +190,3 @@ class Channels:
 
 def _is_contact(event: Event) -> bool:
     return event.event_action == "connection" or event.event_dataset == "proxy"
-
-
-def registered_domain(name: str) -> str:
-    """Cut a name down to the part that someone owns, such as `example.co.uk`."""
-    labels = name.split(".")
-    shared = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _REGISTRIES
-    return ".".join(labels[-3 if shared else -2 :])

@@ -1,133 +1,31 @@
 """Following a lead: what one specialist found makes another's ordinary records mean something."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 from .._events import Event
 from .._facts import Lead
+from . import followed as found
+from .counting import seconds_of
 from .logons import client_of
-from .network import registered_domain
-from .notes import (
-    BY_OUTSIDER,
-    BY_SOURCE,
-    DOUBTFUL,
-    EXTERNAL,
-    GUESSED,
-    LATERAL,
-    UNDATED,
-    Detection,
-    Note,
-    Notebook,
-)
-from .places import ends, is_inbound, program, short_name
-
-GOT_IN = Detection(
-    "guess-succeeded",
-    "A client that was guessing passwords logged on",
-    "A success after many failures from the same place means that a guess was right.",
-    "high",
-    ("initial-access",),
-    ("T1078",),
-    argues=(BY_SOURCE, GUESSED),
-    follow=("account",),
-)
-GUESSED_RIGHT = replace(
-    GOT_IN,
-    kind="guess-confirmed",
-    says="A client that was guessing passwords gave a right one",
-    tactics=("credential-access",),
-    argues=(BY_OUTSIDER, GUESSED),
-)
-HOSTILE_LOGON = Detection(
-    "hostile-logon",
-    "A hostile outside address logged on",
-    "Another finding implicates this address, and here it was let in.",
-    "high",
-    ("initial-access",),
-    ("T1078",),
-    argues=(EXTERNAL,),
-)
-CALLED_OUT = Detection(
-    "hostile-contact",
-    "An inside host connected to a hostile address",
-    "Another finding implicates the address, so whatever called it is under suspicion too.",
-    "high",
-    ("command-and-control",),
-    ("T1071",),
-    argues=(EXTERNAL,),
-)
-MOVED_ON = Detection(
-    "logon-from-suspect",
-    "A suspect machine logged on to another",
-    "The client is implicated at about this time, so this may be the intruder's next step.",
-    "medium",
-    ("lateral-movement",),
-    ("T1021",),
-    argues=(LATERAL,),
-)
-DATABASE_OPENED = Detection(
-    "database-from-suspect",
-    "A suspect machine logged on to a database",
-    "The client is implicated at about this time, so this may be the intruder reaching for data.",
-    "medium",
-    ("lateral-movement",),
-    ("T1078",),
-    argues=(LATERAL,),
-)
-REMOTE_ACTION = Detection(
-    "remote-action",
-    "Another host was behind what ran here",
-    "It shares its logon session with a network logon, or follows one within seconds.",
-    "high",
-    ("lateral-movement",),
-    ("T1021",),
-    argues=(BY_SOURCE,),
-)
-SAME_PROGRAM = Detection(
-    "same-program",
-    "A suspect program ran on another host",
-    "Its hash is that of a program in another finding.",
-    "medium",
-    ("execution",),
-    ("T1570",),
-)
-RESOLVED = Detection(
-    "hostile-domain-resolved",
-    "A hostile domain was resolved",
-    "Traffic to the address in the answer is traffic to that domain.",
-    "low",
-    ("command-and-control",),
-    follow=("address",),
-)
-ACCOUNT_USED = Detection(
-    "suspect-account-used",
-    "A suspect account logged on",
-    "Another finding shows that the account was made or taken over.",
-    "low",
-)
-HOST_ADDRESS = Detection(
-    "host-address",
-    "A suspect host's address was found",
-    "Other logs know the host only by its address.",
-    "informational",
-    follow=("address",),
-)
-HOST_NAMED = replace(HOST_ADDRESS, why="DNS gave this address for its name.", follow=())
-SEEN = Detection(
-    "suspect-seen",
-    "A suspect address appears in another log",
-    "It shows what else the address did.",
-    "informational",
-)
+from .notes import DOUBTFUL, MANY_CALLS, UNDATED, Detection, Note, Notebook
+from .places import account_name, ends, is_inbound, program, realm_of, short_name
+from .specialties import CLOUD, DATABASE, HOSTS, LOGONS, TRAFFIC
 
 FOLLOWS = {
-    "host-forensics": frozenset({"address", "hash"}),
-    "logons": frozenset({"address", "guesser", "account", "session", "caller"}),
-    "traffic": frozenset({"address", "domain", "host", "caller"}),
-    "database": frozenset({"address"}),
+    HOSTS: frozenset({"address", "hash", "key"}),
+    LOGONS: frozenset({"address", "guesser", "account", "identity", "session", "caller", "user"}),
+    TRAFFIC: frozenset({"address", "domain", "host", "caller", "process"}),
+    DATABASE: frozenset({"address"}),
+    CLOUD: frozenset({"address", "account", "identity", "key"}),
 }
-"""The kinds of lead that each specialist's events can answer."""
+"""The kinds of lead that each kind of record can answer."""
+
+ACCESS_KEY = re.compile(r"\bA[KS]IA[A-Z0-9]{16}\b")
+OWN_KEY = "own"
+"""Marks a lead on the key that signed a suspect call, and not one that was made or exposed."""
 
 _PORTS = {
     "service": (135, 445),
@@ -138,129 +36,226 @@ _PORTS = {
     "winrm": (5985, 5986),
     "desktop": (3389,),
 }
+# Any program reaches these for names, tickets and the directory, or in order to move on.
+_INSIDE_SERVICES = frozenset(
+    {22, 53, 88, 123, 135, 137, 138, 139, 389, 445, 464, 636, 3268, 3269, 3389, 5985, 5986, 9389}
+    | {*range(49152, 50000)}
+)
+_CALLS_NAMED = 8
+
+
+class _Sought(NamedTuple):
+    """One value of a lead."""
+
+    position: int
+    lead: Lead
+    value: str
 
 
 class Pivots:
-    """Looks for many leads in one pass, keeping a notebook for each."""
+    """Looks for many leads in one pass through records of one kind, with a notebook for each."""
 
-    def __init__(
-        self, specialist: str, leads: Iterable[Lead], notebook: Callable[[], Notebook]
-    ) -> None:
-        self._specialist = specialist
-        self._leads: dict[tuple[str, str], list[Lead]] = defaultdict(list)
-        self._given = list(leads)
-        self._position: dict[Lead, int] = {}
-        for position, given in enumerate(self._given):
-            for value in (given.value, *given.also):
-                lead = given.model_copy(update={"value": value, "also": ()})
-                self._leads[lead.kind, value].append(lead)
-                self._position[lead] = position
+    def __init__(self, kind: str, leads: Iterable[Lead], notebook: Callable[[], Notebook]) -> None:
+        self._kind = kind
+        self._sought: dict[tuple[str, str], list[_Sought]] = defaultdict(list)
+        for position, lead in enumerate(leads):
+            for value in (lead.value, *lead.also):
+                self._sought[lead.kind, value].append(_Sought(position, lead, value))
         self._notebooks: dict[int, Notebook] = defaultdict(notebook)
         self._side = notebook().side
+        self._last_logons: dict[int, Event] = {}
+        self._calls: dict[int, tuple[Note, Counter[tuple[bool, str]]]] = {}
 
     def see(self, event: Event) -> None:
         for key in _mentions(event):
-            for lead in self._leads.get(key, ()):
-                if self._in_time(lead, event):
-                    getattr(self, f"_{lead.kind}")(lead, event)
+            for sought in self._sought.get(key, ()):
+                if _fits(sought.lead, event):
+                    getattr(self, f"_{key[0]}")(sought, event)
 
-    def notes(self) -> Iterator[tuple[Lead, Note]]:
+    def notes(self) -> Iterator[tuple[int, list[Note]]]:
+        """Give what was found by the position of its lead, once all events have been seen."""
+        for position, logon in self._last_logons.items():
+            self._notebooks[position].note(found.SESSION_OPENED, logon, _logon(logon))
+        for note, calls in self._calls.values():
+            note.detail = f"{note.account}: {_listed(calls)}"
         for position, notebook in self._notebooks.items():
-            yield from ((self._given[position], note) for note in notebook.notes)
-
-    def _in_time(self, lead: Lead, event: Event) -> bool:
-        if lead.since is None or lead.until is None:
-            return True
-        return lead.since <= (event.timestamp or UNDATED) <= lead.until
+            yield position, notebook.notes
 
     def _note(
-        self, lead: Lead, detection: Detection, event: Event, detail: str, **names: str
-    ) -> None:
-        self._notebooks[self._position[lead]].note(detection, event, detail, **names)
+        self, sought: _Sought, detection: Detection, event: Event, detail: str, **names: str
+    ) -> Note:
+        return self._notebooks[sought.position].note(detection, event, detail, **names)
 
-    def _guesser(self, lead: Lead, event: Event) -> None:
+    def _note_call(self, sought: _Sought, detection: Detection, event: Event, **names: str) -> None:
+        """All the calls of one account from one place are one note, which lists them."""
+        if event.event_outcome == "success" and not event.fields.get("actor_service"):
+            note = self._note(sought, detection, event, "", operation=MANY_CALLS, **names)
+            _, calls = self._calls.setdefault(id(note), (note, Counter()))
+            calls[event.fields.get("readOnly") == "true", event.event_code.rstrip(".")] += 1
+
+    def _guesser(self, sought: _Sought, event: Event) -> None:
         # Many people work behind one inside address, so there the account must be one that failed.
-        if self._side(lead.value) == "outside" or event.user_name.lower() in lead.detail:
-            remote = event.event_action == "logon" and event.source_ip == lead.value
-            self._note(lead, GOT_IN if remote else GUESSED_RIGHT, event, _logon(event))
+        outside = self._side(sought.value) == "outside" or bool(sought.lead.also)
+        if outside or event.user_name.lower() in sought.lead.detail:
+            remote = event.event_action == "logon" and event.source_ip == sought.value
+            self._note(
+                sought, found.GOT_IN if remote else found.GUESSED_RIGHT, event, _logon(event)
+            )
 
-    def _address(self, lead: Lead, event: Event) -> None:
-        outside, logged_on = self._side(lead.value) == "outside", _logged_on(event)
-        if lead.value != event.source_ip:
-            hostile = outside and DOUBTFUL not in lead.detail
+    def _address(self, sought: _Sought, event: Event) -> None:
+        _, lead, address = sought
+        outside, logged_on = self._side(address) == "outside", _logged_on(event)
+        hostile = outside and DOUBTFUL not in lead.detail
+        if address != event.source_ip:
             if hostile and self._side(event.source_ip) == "inside" and _is_call(event):
                 who = program(event.process_executable) or event.source_ip
-                detail = f"{who} to {lead.value} port {event.destination_port}"
-                self._note(lead, CALLED_OUT, event, detail, target=lead.value)
+                detail = f"{who} to {address} port {event.destination_port}"
+                self._note(sought, found.CALLED_OUT, event, detail, target=address)
+        elif event.event_action == "api-call":
+            if CLOUD not in lead.detail and (hostile or not outside):
+                detection = found.HOSTILE_CALLS if outside else found.MACHINE_CALLS
+                self._note_call(sought, detection, event, key=event.cloud_access_key)
         elif logged_on and outside:
-            self._note(lead, HOSTILE_LOGON, event, _logon(event))
+            detection = found.HOSTILE_LOGON if hostile else found.DOUBTED_LOGON
+            self._note(sought, detection, event, _logon(event))
         elif logged_on and event.event_module == "database":
-            self._note(lead, DATABASE_OPENED, event, _logon(event))
-        elif logged_on and event.fields.get("LogonType", "10") == "10":
-            self._note(lead, MOVED_ON, event, _logon(event))
-        elif outside and self._specialist not in lead.detail and event.event_outcome != "failure":
-            self._note(lead, SEEN, event, f"{lead.value} in {event.event_dataset} records")
+            self._note(sought, found.DATABASE_OPENED, event, _logon(event))
+        elif logged_on and event.fields.get("LogonType", "10") in ("10", "RemoteInteractive"):
+            if not (event.event_module == "cloud" and CLOUD in lead.detail):
+                self._note(sought, found.MOVED_ON, event, _logon(event))
+        elif (
+            outside
+            and not lead.also
+            and self._kind not in lead.detail
+            and event.event_outcome != "failure"
+        ):
+            self._note(sought, found.SEEN, event, f"{address} in {event.event_dataset} records")
 
-    def _domain(self, lead: Lead, event: Event) -> None:
+    def _domain(self, sought: _Sought, event: Event) -> None:
         for answer in event.dns_answers:
             if self._side(answer) == "outside":
-                detail = f"{lead.value} is at {answer}"
-                self._note(lead, RESOLVED, event, detail, target=answer, domain=lead.value)
+                detail = f"{sought.value} is at {answer}"
+                self._note(
+                    sought, found.RESOLVED, event, detail, target=answer, domain=sought.value
+                )
 
-    def _host(self, lead: Lead, event: Event) -> None:
+    def _host(self, sought: _Sought, event: Event) -> None:
+        host = sought.value
         if event.dns_answers:
+            names = {"host": host, "realm": sought.lead.realm, "account": ""}
             for answer in event.dns_answers:
                 if self._side(answer) == "inside":
-                    names = {"host": lead.value, "source": answer, "account": ""}
-                    self._note(lead, HOST_NAMED, event, f"{lead.value} is {answer}", **names)
+                    detail = f"{host} is {answer}"
+                    self._note(sought, found.HOST_NAMED, event, detail, source=answer, **names)
             return
         local = event.source_ip
-        made_here = event.event_module == "windows" and not is_inbound(event)
+        made_here = event.event_module in ("windows", "other") and not is_inbound(event)
         if made_here and self._side(local) == "inside":
-            self._note(lead, HOST_ADDRESS, event, f"{lead.value} is {local}", account="")
+            self._note(sought, found.HOST_ADDRESS, event, f"{host} is {local}", account="")
 
-    def _account(self, lead: Lead, event: Event) -> None:
-        self._note(lead, ACCOUNT_USED, event, _logon(event))
+    def _account(self, sought: _Sought, event: Event) -> None:
+        if event.event_action == "api-call":
+            self._note_call(sought, found.ACCOUNT_CALLS, event)
+        else:
+            self._note(sought, found.ACCOUNT_USED, event, _logon(event))
 
-    def _hash(self, lead: Lead, event: Event) -> None:
-        if short_name(event.host_name) not in lead.detail:
-            self._note(lead, SAME_PROGRAM, event, event.process_executable, hash=lead.value)
+    def _identity(self, sought: _Sought, event: Event) -> None:
+        if event.event_module == "cloud":
+            self._account(sought, event)
 
-    def _session(self, lead: Lead, event: Event) -> None:
+    def _key(self, sought: _Sought, event: Event) -> None:
+        if event.event_module != "cloud":
+            self._note(sought, found.KEY_ON_HOST, event, sought.value, key=sought.value)
+        elif OWN_KEY not in sought.lead.detail:
+            self._note_call(sought, found.KEY_USED, event, key=sought.value)
+
+    def _hash(self, sought: _Sought, event: Event) -> None:
+        if short_name(event.host_name) not in sought.lead.detail:
+            self._note(
+                sought, found.SAME_PROGRAM, event, event.process_executable, hash=sought.value
+            )
+
+    def _session(self, sought: _Sought, event: Event) -> None:
         if _is_remote_logon(event, "3") and self._side(event.source_ip) in ("inside", "outside"):
-            self._note(lead, REMOTE_ACTION, event, _logon(event))
+            self._note(sought, found.REMOTE_ACTION, event, _logon(event))
 
-    def _caller(self, lead: Lead, event: Event) -> None:
+    def _user(self, sought: _Sought, event: Event) -> None:
+        if self._side(event.source_ip) in ("inside", "outside"):
+            last = self._last_logons.get(sought.position, event)
+            self._last_logons[sought.position] = max(event, last, key=seconds_of)
+
+    def _caller(self, sought: _Sought, event: Event) -> None:
+        channel = sought.lead.detail[0]
         if event.event_action == "connection":
             client, server, port = ends(event)
-            fits = is_inbound(event) and port in _PORTS[lead.detail[0]] and client != server
+            fits = is_inbound(event) and port in _PORTS[channel] and client != server
             detail = f"{client} connected to port {port}"
         else:
             client, detail = event.source_ip, _logon(event)
-            fits = _is_remote_logon(event, "10" if "desktop" in lead.detail else "3")
+            fits = _is_remote_logon(event, "10" if channel == "desktop" else "3")
         if fits and self._side(client) in ("inside", "outside"):
-            self._note(lead, REMOTE_ACTION, event, detail, source=client)
+            self._note(sought, found.REMOTE_ACTION, event, detail, source=client)
+
+    def _process(self, sought: _Sought, event: Event) -> None:
+        server, port = event.destination_ip, event.destination_port
+        side = "self" if server == event.source_ip else self._side(server)
+        if side == "outside" and port not in (53, 123):
+            detection = found.IMPLANT_CALLED_OUT
+        elif side == "inside" and port not in _INSIDE_SERVICES:
+            detection = found.IMPLANT_CALLED
+        else:
+            return
+        detection = found.SHELL_CALLED if DOUBTFUL in sought.lead.detail else detection
+        detail = f"{program(event.process_executable)} to {server} port {port}"
+        self._note(sought, detection, event, detail, target=server)
+
+
+def _fits(lead: Lead, event: Event) -> bool:
+    """Whether an event lies in the lead's span, and is not about a namesake of its host."""
+    if lead.realm:
+        named = event.dns_question_name if event.dns_answers else event.host_name
+        if realm_of(named) not in ("", lead.realm):
+            return False
+    if lead.since is None or lead.until is None:
+        return True
+    return lead.since <= (event.timestamp or UNDATED) <= lead.until
 
 
 def _mentions(event: Event) -> Iterator[tuple[str, str]]:
     yield "address", event.source_ip
     yield "address", event.destination_ip
-    if event.event_outcome == "success" and event.event_action in ("logon", "authenticate"):
+    action = event.event_action
+    if event.event_outcome == "success" and action in ("logon", "authenticate"):
         yield "guesser", client_of(event)
     if event.dns_answers:
-        for name in {event.dns_question_name, registered_domain(event.dns_question_name)}:
-            yield "domain", name
+        labels = event.dns_question_name.split(".")[-10:]
+        yield from (("domain", ".".join(labels[start:])) for start in range(len(labels) - 1))
         yield "host", short_name(event.dns_question_name)
-    if event.event_action == "process-start":
+    if event.process_command_line:
+        yield from (("key", key) for key in ACCESS_KEY.findall(event.process_command_line))
+    if action == "process-start":
         yield from (("hash", digest) for digest in event.related_hash)
-    elif event.event_action == "connection":
+    elif action == "connection":
         host = short_name(event.host_name)
         yield from (("host", host), ("caller", host))
+        if not is_inbound(event):
+            yield "process", f"{host} {event.process_pid} {program(event.process_executable)}"
+    elif action == "api-call":
+        account = account_name(event.user_name)
+        yield from (("account", account), ("identity", account), ("key", event.cloud_access_key))
     elif _logged_on(event):
-        host = short_name(event.host_name)
-        yield "account", event.user_name.lower()
+        host, account = short_name(event.host_name), account_name(event.user_name)
+        yield from (("account", account), ("identity", account), ("user", f"{host} {account}"))
         yield "session", f"{host} {event.fields.get('TargetLogonId', '').lower()}"
         yield "caller", host
+
+
+def _listed(calls: Counter[tuple[bool, str]]) -> str:
+    """Those that changed something come first."""
+    ranked = sorted(calls.items(), key=lambda item: (item[0][0], -item[1], item[0][1]))
+    named = ", ".join(f"{name} ({count:,})" for (_, name), count in ranked[:_CALLS_NAMED])
+    more = len(ranked) - _CALLS_NAMED
+    return f"{named} and {more:,} other kinds of call" if more > 0 else named
 
 
 def _logged_on(event: Event) -> bool:

@@ -19,6 +19,13 @@ _DESKTOP_CLIENT = {
     "140": "IPString",
     "1149": "Param3",
 }
+_NO_REALM = frozenset({"local", "localdomain", "home", "lan"})
+_BUILT_IN = frozenset(
+    {"", "system", "anonymous logon", "local service", "network service", "defaultapppool", "iusr"}
+)
+_ON_EVERY_HOST = frozenset(
+    {"root", "admin", "administrator", "sa", "postgres", "www-data", "guest"}
+)
 _SERVICE_PORTS = frozenset({*range(1024), 1433, 3306, 3389, 5432, 5985, 5986})
 
 
@@ -72,11 +79,34 @@ def is_browsing(event: Event, side: Callable[[str], Side]) -> bool:
     return ours and side(event.destination_ip) != "inside"
 
 
+@lru_cache(maxsize=4096)
 def short_name(host: str) -> str:
-    """Spell a host as every log can: `WS1.corp.example` and `ws1` are one machine."""
+    """Spell a host as every log can: `WS1.corp.example` and `ws1` may be one machine."""
     return host if host.replace(".", "").isdigit() else host.partition(".")[0].lower()
 
 
+def realm_of(host: str) -> str:
+    """Give the domain in a host's name, which tells it from a namesake, or "" if it has none."""
+    realm = "" if host.replace(".", "").isdigit() else host.partition(".")[2].lower().rstrip(".")
+    return "" if realm in _NO_REALM else realm
+
+
+def account_name(user: str) -> str:
+    """Spell an account as every log can: `CORP\\Ada`, `ada@corp.example` and `Role/ada` are one."""
+    return user.lower().rpartition("\\")[2].rpartition("/")[2].partition("@")[0]
+
+
+def has_password(user: str) -> bool:
+    name = account_name(user).partition(" (")[0]
+    return name not in _BUILT_IN and not name.endswith("$")
+
+
+def is_personal(user: str) -> bool:
+    """Whether the name stands for one account wherever it is seen, as `root` does not."""
+    return has_password(user) and account_name(user) not in _ON_EVERY_HOST
+
+
+@lru_cache(maxsize=4096)
 def program(path: str) -> str:
     """Reduce the path of an executable to its name."""
     return path.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")

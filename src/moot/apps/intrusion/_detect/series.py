@@ -4,31 +4,37 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from .._events import Event
 from .._thresholds import Thresholds
+from .allowing import AllowList
 from .counting import Recent, seconds_of
 from .logons import GUESSING, SPRAYING, Guessing
 from .network import BEACON, DNS_BEACON, TUNNEL, Channels
 from .notes import UNDATED, Detection, Note, Notebook
 from .places import Perimeter
-from .specialties import Detector
+from .specialties import LOGONS, TRAFFIC, Detector
+from .spread import NEW_ADDRESS, SPREAD, SPREAD_SUCCEEDED, SpreadGuessing
+from .strangers import summed_up
 
 Log = Callable[[], Iterator[Event]]
 
-COUNTERS: dict[str, Callable[[Notebook], Detector]] = {"logons": Guessing, "traffic": Channels}
-_SLOW = (GUESSING, SPRAYING, BEACON, DNS_BEACON, TUNNEL)
+COUNTERS: dict[str, tuple[Callable[[Notebook], Detector], ...]] = {
+    LOGONS: (Guessing, SpreadGuessing),
+    TRAFFIC: (Channels,),
+}
+_SLOW = (GUESSING, SPRAYING, SPREAD, SPREAD_SUCCEEDED, NEW_ADDRESS, BEACON, DNS_BEACON, TUNNEL)
 
 
 class _Sieve(Notebook):
     """Remembers what each file shows alone, and afterwards writes down only what is new."""
 
-    def __init__(self, thresholds: Thresholds, perimeter: Perimeter) -> None:
-        super().__init__(thresholds, perimeter)
+    def __init__(self, thresholds: Thresholds, perimeter: Perimeter, allowed: AllowList) -> None:
+        super().__init__(thresholds, perimeter, allowed)
         self.learning = True
         self._known: set[tuple[str, ...]] = set()
 
     def note(
         self, detection: Detection, event: Event, detail: str, count: int = 1, /, **names: str
     ) -> Note:
-        client = names.get("source") or event.source_ip or event.host_name
+        client = names.get("source", event.source_ip) or event.host_name
         key = (detection.kind, client, names.get("domain") or names.get("target", ""))
         if self.learning:
             self._known.add(key)
@@ -38,22 +44,31 @@ class _Sieve(Notebook):
 
 
 def across(
-    specialist: str, logs: Sequence[Log], thresholds: Thresholds, perimeter: Perimeter
+    kind: str, logs: Sequence[Log], thresholds: Thresholds, perimeter: Perimeter, allowed: AllowList
 ) -> list[Note]:
     """Count over the logs as if they were one, and give what none of them shows alone."""
-    sieve = _Sieve(thresholds, perimeter)
+    sieve = _Sieve(thresholds, perimeter, allowed)
     for log in logs:
-        _count(COUNTERS[specialist](sieve), log())
+        _count(kind, sieve, log())
     sieve.learning = False
-    oldest_first = sorted(logs, key=lambda log: seconds_of(next(log())))
-    _count(COUNTERS[specialist](sieve), _without_overlap(oldest_first))
-    return sieve.notes
+    _count(kind, sieve, as_one(logs))
+    return summed_up(sieve)
 
 
-def _count(detector: Detector, events: Iterable[Event]) -> None:
+def _count(kind: str, notebook: Notebook, events: Iterable[Event]) -> None:
+    detectors = [make(notebook) for make in COUNTERS[kind]]
     for event in events:
-        detector.see(event)
-    detector.close()
+        for detector in detectors:
+            detector.see(event)
+    for detector in detectors:
+        detector.close()
+
+
+def as_one(logs: Sequence[Log]) -> Iterator[Event]:
+    """Stream the logs, the oldest first, less the records that an earlier one also holds."""
+    if len(logs) == 1:
+        return logs[0]()
+    return _without_overlap(sorted(logs, key=lambda log: next(map(seconds_of, log()), 0.0)))
 
 
 def _without_overlap(logs: Iterable[Log]) -> Iterator[Event]:

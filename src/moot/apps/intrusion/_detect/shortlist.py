@@ -14,17 +14,18 @@ _BOUNDARY_TEST = re.compile(r"\(\?<=\\b\w+\)")
 class Shortlist:
     """RE2 finds the words that each expression needs. One that it cannot parse is always listed."""
 
-    def __init__(self, patterns: Sequence[re.Pattern[str] | None]) -> None:
+    def __init__(self, patterns: Sequence[str]) -> None:
         options = re2.Options()
         options.log_errors = False
         self._filter = re2.Filter()
         self._filtered: list[int] = []
         self._always: list[int] = []
         for position, pattern in enumerate(patterns):
+            if not pattern:
+                self._always.append(position)
+                continue
             try:
-                self._filter.Add(
-                    _BOUNDARY_TEST.sub("", pattern.pattern if pattern else ""), options
-                )
+                self._filter.Add(_BOUNDARY_TEST.sub("", pattern), options)
             except re2.error:
                 self._always.append(position)
             else:

@@ -1,133 +1,166 @@
-"""The bundled signatures, which are data: one file in `rules/` for each ATT&CK tactic.
-
-A rule fires when any entry of its `when` holds. An entry names the subjects it is `on`, and gives
-regular expressions for `text`, for the subject's facts, or for fields of the event; all must
-match, and none of those under `not`. A bare string is an expression for a command. `{NAME}` stands
-for an entry of `terms.toml`. With `at_least`, a number or a threshold's name, the rule fires only
-on a burst of that many `distinct` values from one place.
-"""
+"""Applies the bundled signatures, which `clauses.py` loads, to events."""
 
 import re
-import tomllib
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 from .._events import Event
+from . import cloud
+from .clauses import LONG, Clause, Counted, clauses_for, compiled
 from .counting import Burst, Recent
-from .notes import Detection, Note, Notebook
-from .places import client_address, ends, is_inbound, program
-from .shortlist import Shortlist
+from .notes import MANY_CALLS, Detection, Note, Notebook
+from .places import Side, client_address, ends, is_inbound, program
 from .subjects import Subject, Subjects, decoded, salient
 
-_TERM = re.compile(r"\{([A-Z_]+)\}")
-_LEADING_WORD = re.compile(r"^\\b([a-z]{2,})(?![a-z?*{])")
 _CALLED = re.compile(r"(?:://|/dev/(?:tcp|udp)/|\bn(?:c|cat) )(\d{1,3}(?:\.\d{1,3}){3})\b(?![.-])")
 _SESSIONS = ("LogonId", "TargetLogonId", "SubjectLogonId")
 _NO_SESSION = frozenset({"", "0x0", "0x3e4", "0x3e5", "0x3e7"})
-_LONG = 2000
 _SHOWN = 140
 
-Tests = tuple[tuple[str, re.Pattern[str]], ...]
+Match = tuple[Clause, Subject]
 
 
-@dataclass(frozen=True, eq=False)
-class _Clause:
-    detection: Detection
-    text: tuple[re.Pattern[str], ...]
-    needs: Tests
-    forbids: Tests
-    at_least: str | int
-    distinct: str
+class Matcher:
+    """Finds the signatures that fit each event of a stream. It counts nothing."""
+
+    def __init__(self, side: Callable[[str], Side]) -> None:
+        self._side = side
+        self._subjects = Subjects(side)
+        self.ancestry = self._subjects.ancestry
+
+    def matches(self, event: Event) -> list[Match]:
+        """Give the first clause that holds of each rule."""
+        matched: dict[str, Match] = {}
+        for subject in self._subjects.of(event):
+            for clause in clauses_for(subject.on, subject.text):
+                if clause.detection.kind not in matched and self._holds(clause, subject, event):
+                    matched[clause.detection.kind] = clause, subject
+        return [*matched.values()]
+
+    def could_match(self, event: Event) -> bool:
+        """Whether any signature could fit, whatever came before this part of the log."""
+        for subject in self._subjects.of(event):
+            if subject.on == "process" and not event.process_parent_executable:
+                return True
+            for clause in clauses_for(subject.on, subject.text):
+                if self._holds(clause, subject, event, granted="ancestry"):
+                    return True
+        return False
+
+    def _holds(self, clause: Clause, subject: Subject, event: Event, granted: str = "") -> bool:
+        for name, test in clause.needs:
+            if name != granted and not compiled(test).search(self.value(name, subject, event)):
+                return False
+        # A long script is a library, which mentions many commands that it never runs.
+        long = subject.on == "command" and len(subject.text) > LONG
+        if long and clause.detection.level not in ("high", "critical"):
+            return False
+        forbids = clause.forbids
+        return not any(compiled(test).search(self.value(n, subject, event)) for n, test in forbids)
+
+    def value(self, name: str, subject: Subject, event: Event) -> str:
+        facts = subject.facts
+        if name in facts:
+            return facts[name]
+        if name == "text":
+            return subject.text
+        if name == "from":
+            return self._side(client_address(event))
+        if event.event_module == "cloud" and name in cloud.FACTS:
+            value: object = cloud.FACTS[name](event)
+        else:
+            value = event.fields.get(name) or getattr(event, name, None)
+        return "" if value is None else str(value).lower()
 
 
 class Signatures:
-    """Applies the bundled rules to a stream of events."""
+    """Writes down what the signatures find in a stream of events."""
 
     def __init__(self, notebook: Notebook) -> None:
         self._notebook = notebook
-        self._subjects = Subjects(notebook.side)
+        self._matcher = Matcher(notebook.side)
         self._bursts: Recent[tuple[str, ...], Burst] = Recent()
+        self.ancestry = self._matcher.ancestry
+        self.only_in_headers = False
+        """Whether all that was hostile in the last request lay in its headers."""
 
     def see(self, event: Event) -> list[Note]:
         """Note what the event shows, and give those notes."""
-        matched: dict[str, tuple[_Clause, Subject]] = {}
-        for subject in self._subjects.of(event):
-            select = _cached_by_text if len(subject.text) < _LONG else _by_text
-            for clause in select(subject.on, subject.text):
-                if clause.detection.kind not in matched and self._holds(clause, subject, event):
-                    matched[clause.detection.kind] = clause, subject
-        if not matched:
+        if event.screened_out:
+            if event.event_action == "process-start":
+                self.ancestry.start(event)
             return []
-        single = (clause.detection for clause, _ in matched.values() if not clause.at_least)
-        alerts = [detection for detection in single if detection.is_alert]
+        matched = self._matcher.matches(event)
+        alerts = [c.detection for c, _ in matched if c.detection.is_alert and not c.counted]
+        self.only_in_headers = all(s.on == "header" for c, s in matched if not c.detection.attempt)
         notes = (
             self._note(clause, subject, event)
-            for clause, subject in matched.values()
+            for clause, subject in matched
             if clause.detection.is_alert or not any(_covers(a, clause.detection) for a in alerts)
         )
         return [note for note in notes if note]
 
-    def _holds(self, clause: _Clause, subject: Subject, event: Event) -> bool:
-        # A long script is a library, which mentions many commands that it never runs.
-        long = subject.on == "command" and len(subject.text) > _LONG
-        if long and clause.detection.level not in ("high", "critical"):
-            return False
-        for name, pattern in clause.needs:
-            if not pattern.search(self._value(name, subject, event)):
-                return False
-        forbids = clause.forbids
-        return not any(
-            pattern.search(self._value(name, subject, event)) for name, pattern in forbids
-        )
-
-    def _value(self, name: str, subject: Subject, event: Event) -> str:
-        if name in subject.facts:
-            return subject.facts[name]
-        if name == "text":
-            return subject.text
-        if name == "from":
-            return self._notebook.side(client_address(event))
-        value = event.fields.get(name) or getattr(event, name, None)
-        return "" if value is None else str(value).lower()
-
-    def _note(self, clause: _Clause, subject: Subject, event: Event) -> Note | None:
+    def _note(self, clause: Clause, subject: Subject, event: Event) -> Note | None:
         detection, names = clause.detection, names_in(event)
-        detail = _excerpt(clause, subject) or salient(event)
-        if "account" in detection.follow:
+        if "account" in detection.follow and event.event_module != "cloud":
             names["account"] = event.user_target_name
         called = _CALLED.search(subject.text) if subject.on == "command" else None
         if called and self._notebook.side(called[1]) == "outside":
             names["target"] = called[1]
-        if not clause.at_least:
-            ended = _refused(detection) if _was_refused(detection, subject, event) else detection
-            return self._notebook.note(ended, event, detail, **names)
-        limits = self._notebook.thresholds
-        needed = clause.at_least
+        if clause.counted:
+            return self._count(clause, clause.counted, subject, event, names)
+        ended = _refused(detection) if _was_refused(detection, subject, event) else detection
+        return self._notebook.note(ended, event, _detail(clause, subject, event), **names)
+
+    def _count(
+        self,
+        clause: Clause,
+        counted: Counted,
+        subject: Subject,
+        event: Event,
+        names: dict[str, str],
+    ) -> Note | None:
+        detection, limits, value = clause.detection, self._notebook.thresholds, self._matcher.value
+        needed, seconds = counted.at_least, counted.within or limits.burst_seconds
         needed = getattr(limits, needed) if isinstance(needed, str) else needed
-        key = (detection.kind, event.host_name, names["source"])
+        place = [value(name, subject, event) for name in counted.per] or [names["source"]]
+        key = (detection.kind, event.host_name, *place)
         burst = self._bursts.get(key) or self._bursts.put(key, Burst(event))
-        value = self._value(clause.distinct, subject, event) if clause.distinct else event.record
-        if not burst.add(event, value, needed, limits.burst_seconds):
+        distinct = counted.distinct and value(counted.distinct, subject, event)
+        if not burst.add(
+            event, distinct if counted.distinct else (event.path, event.record), needed, seconds
+        ):
             return None
-        names.pop("target", None)
+        for name in ("target", "affected", "issued_key"):
+            names.pop(name, None)
+        if "operation" in names and "event_code" not in counted.per:
+            names["operation"] = MANY_CALLS
+        detail = _detail(clause, subject, event)
         if not burst.reached:
             burst.reached = True
-            opening = f"{needed} or more within {limits.burst_seconds} s, such as {detail}"
-            self._notebook.note(detection, burst.first, opening, needed - 1, **names)
+            if needed > 1:
+                opening = f"{needed} or more within {seconds} s, such as {detail}"
+                self._notebook.note(detection, burst.first, opening, needed - 1, **names)
         return self._notebook.note(detection, event, detail, **names)
 
 
 def names_in(event: Event) -> dict[str, str]:
     """Find who acted on what, for linking a note to others and for following it up."""
     names = {"source": client_address(event)}
+    if event.event_action == "api-call":
+        return names | {
+            "operation": event.event_code,
+            "affected": event.user_target_name,
+            "key": event.cloud_access_key,
+            "issued_key": event.cloud_issued_key,
+        }
     if event.event_action == "connection":
         names["source"], server, _ = ends(event)
         if not is_inbound(event):
             names["target"] = server
+    elif event.event_action == "alert" and event.event_module == "ids":
+        names["target"] = event.destination_ip
     sessions = (str(event.fields.get(name, "")).lower() for name in _SESSIONS)
     names["session"] = next((each for each in sessions if each not in _NO_SESSION), "")
     if event.related_hash and event.event_action == "process-start":
@@ -142,10 +175,16 @@ def _covers(alert: Detection, lesser: Detection) -> bool:
     return not lesser.channel or lesser.channel == alert.channel
 
 
-def _excerpt(clause: _Clause, subject: Subject) -> str:
+def _detail(clause: Clause, subject: Subject, event: Event) -> str:
+    if event.event_module == "cloud":
+        return cloud.describe(event, (compiled(t) for name, t in clause.needs if name == "request"))
+    return _excerpt(clause, subject) or salient(event)
+
+
+def _excerpt(clause: Clause, subject: Subject) -> str:
     """Show the part of a long command that matched, decoded."""
     shown = decoded(subject.shown)
-    found = clause.text[-1].search(subject.text) if clause.text else None
+    found = compiled(clause.text[-1]).search(subject.text) if clause.text else None
     if subject.on != "command" or found is None or found.start() < _SHOWN:
         return shown
     lowered = shown.lower()
@@ -155,13 +194,18 @@ def _excerpt(clause: _Clause, subject: Subject) -> str:
 
 
 def _was_refused(detection: Detection, subject: Subject, event: Event) -> bool:
-    """A permanent redirect, as to HTTPS, is given before the request is looked at."""
+    """A redirect is given before the request is looked at, unless it answers a form."""
     if detection.attempt:
         return False
-    if subject.on in ("sql", "command") and event.event_action in ("query", "sudo"):
+    if event.event_module == "cloud" or (
+        subject.on in ("sql", "command") and event.event_action in ("query", "sudo")
+    ):
         return event.event_outcome == "failure"
     status = event.http_response_status_code or 0
-    return status >= 400 or status in (301, 308) or event.event_outcome == "blocked"
+    redirected = status in (301, 308) or (
+        status in (302, 307) and event.http_request_method == "GET"
+    )
+    return status >= 400 or redirected or event.event_outcome == "blocked"
 
 
 @cache
@@ -175,74 +219,3 @@ def _refused(detection: Detection) -> Detection:
         tactics=(*detection.tactics[:1], "reconnaissance") if probe else detection.tactics,
         attempt=True,
     )
-
-
-def _by_text(on: str, text: str) -> list[_Clause]:
-    clauses = _clauses().get(on)
-    if not clauses:
-        return []
-    listed = (clauses[position] for position in _shortlist(on).of(text))
-    return [clause for clause in listed if all(pattern.search(text) for pattern in clause.text)]
-
-
-@cache
-def _shortlist(on: str) -> Shortlist:
-    return Shortlist([clause.text[0] if clause.text else None for clause in _clauses()[on]])
-
-
-_cached_by_text = lru_cache(maxsize=8192)(_by_text)
-
-
-@cache
-def _clauses() -> dict[str, list[_Clause]]:
-    folder = files(__package__) / "rules"
-    tables = {
-        file.name.removesuffix(".toml"): tomllib.loads(file.read_text("utf-8"))
-        for file in sorted(folder.iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".toml")
-    }
-    terms = tables.pop("terms")
-    index = defaultdict(list)
-    for tactic, rules in tables.items():
-        for kind, rule in rules.items():
-            for on, clause in _compile(tactic, kind, rule, terms):
-                index[on].append(clause)
-    return dict(index)
-
-
-def _compile(
-    tactic: str, kind: str, rule: dict[str, Any], terms: dict[str, str]
-) -> Iterator[tuple[str, _Clause]]:
-    def tests(table: dict[str, str | list[str]]) -> Tests:
-        return tuple(
-            (name, _expression(source, terms))
-            for name, given in table.items()
-            for source in ([given] if isinstance(given, str) else given)
-        )
-
-    entries, at_least, distinct = (
-        rule.pop("when"),
-        rule.pop("at_least", ""),
-        rule.pop("distinct", ""),
-    )
-    lists: dict[str, Any] = {
-        name: tuple(rule.pop(name, "").split()) for name in ("techniques", "argues", "refutes")
-    }
-    tactics = (tactic, *rule.pop("also", "").split()) if not lists["refutes"] else ()
-    follow = tuple(rule.pop("follow", "").split())
-    detection = Detection(kind, tactics=tactics, follow=follow, **lists, **rule)
-    for entry in entries:
-        entry = entry if isinstance(entry, dict) else {"text": entry}
-        selectors, forbids = entry.pop("on", "command"), tests(entry.pop("not", {}))
-        text = tuple(pattern for _, pattern in tests({"text": entry.pop("text", [])}))
-        clause = _Clause(detection, text, tests(entry), forbids, at_least, distinct)
-        for selector in selectors.split():
-            channel, colon, codes = selector.replace("_", " ").rpartition(":")
-            for code in codes.replace(" ", "_").split(","):
-                yield channel + colon + code, clause
-
-
-def _expression(source: str, terms: dict[str, str]) -> re.Pattern[str]:
-    """Put a leading word before its boundary test, since `re` scans fast only for a literal."""
-    source = _TERM.sub(lambda term: f"(?:{terms[term[1]]})", source)
-    return re.compile(_LEADING_WORD.sub(r"\1(?<=\\b\1)", source))

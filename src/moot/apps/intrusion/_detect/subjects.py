@@ -11,7 +11,8 @@ from functools import lru_cache
 from urllib.parse import unquote_plus
 
 from .._events import Event
-from .counting import Recent
+from .ancestry import Ancestry
+from .cloud import PROVIDERS, call_name
 from .places import Side, ends, is_browsing, is_inbound, program, short_name
 
 _ENCODED = re.compile(r"\s[-/]e\w{0,14}\s+\"?([A-Za-z0-9+/]{16,})", re.IGNORECASE)
@@ -25,6 +26,14 @@ _VALUE_NAME = re.compile(r" (?:/v|-name) ")
 _STOCK_SCRIPT = re.compile(
     r"__cmdletization|Copyright.{0,12}Microsoft|# SIG # Begin|CmdletsToExport"
 )
+# A module's table of messages names commands that it never runs.
+_MESSAGE_TABLE = re.compile(r"ConvertFrom-StringData", re.IGNORECASE)
+_TABLE_TEXT = re.compile(
+    r"""ConvertFrom-StringData\s++(?:-StringData\s++)?@'(?:(?!\n'@).)*+"""
+    r"""|ParameterBinding\(ConvertFrom-StringData\): (?:(?!\nCommandInvocation\().)*+""",
+    re.IGNORECASE | re.DOTALL,
+)
+_RUNS_TEXT = re.compile(r"\biex\b|invoke-expression|scriptblock\]::create", re.IGNORECASE)
 _PLAIN_STATEMENT = re.compile(r"(select|insert|update|delete) (?!.*(\\|exec|openquery|dblink))")
 _LITERAL = re.compile(r"'[^']*+'")
 _SALIENT = (
@@ -34,7 +43,6 @@ _SALIENT = (
     *("NewTargetUserName", "AccountName", "PrivilegeList", "RuleName", "Destination", "url"),
     *("endpoint", "operation", "path", "name", "param1", "param2", "Data"),
 )
-_ANCESTORS = 6
 _BASE64_KEPT = 40
 
 
@@ -53,10 +61,13 @@ class Subjects:
 
     def __init__(self, side: Callable[[str], Side]) -> None:
         self._side = side
-        self._ancestry: Recent[tuple[str, int | None], tuple[str, ...]] = Recent()
+        self.ancestry = Ancestry()
 
     def of(self, event: Event) -> Iterator[Subject]:
         action = event.event_action
+        if event.event_module == "cloud":
+            yield from _cloud(event)
+            return
         if action == "process-start":
             yield from self._process(event)
         elif action == "sudo":
@@ -71,16 +82,16 @@ class Subjects:
             yield Subject("alert", event.rule_name.lower(), event.rule_name or event.message)
         if event.event_module == "windows":
             yield from _windows(event)
+        elif action == "file-create":
+            yield _file(event.file_path, {"name": program(event.process_executable)})
+        elif action == "registry-set":
+            yield from _registry(event.fields, {"name": program(event.process_executable)})
         else:
             yield Subject(f"{event.event_module}:{event.event_dataset}", event.message.lower())
 
     def _process(self, event: Event) -> Iterator[Subject]:
-        name, parent = program(event.process_executable), program(event.process_parent_executable)
-        above = self._ancestry.get((event.host_name, event.process_parent_pid)) or ()
-        if parent and above[-1:] != (parent,):
-            above = (parent,)
-        if event.process_pid is not None:
-            self._ancestry.put((event.host_name, event.process_pid), (*above, name)[-_ANCESTORS:])
+        name = program(event.process_executable)
+        above = [process.name for process in self.ancestry.start(event)]
         line = event.process_command_line or event.process_executable
         shown = f"{line} (started by {' > '.join(above)})" if above else line
         facts = {
@@ -105,6 +116,7 @@ class Subjects:
             "client": "self" if client == server else self._side(client),
             "server": "self" if client == server else self._side(server),
             "server_address": server,
+            "peer": client if is_inbound(event) else server,
         }
         shown = f"{name} from {client}" if name else client
         return Subject("connection", name, f"{shown} to {server} port {port}", facts)
@@ -158,12 +170,12 @@ def _request(event: Event) -> Iterator[Subject]:
 
 
 @lru_cache(maxsize=512)
-def _channel(dataset: str) -> str:
+def channel_name(dataset: str) -> str:
     return dataset.removeprefix("microsoft-windows-").removeprefix("windows ").partition("/")[0]
 
 
 def _windows(event: Event) -> Iterator[Subject]:
-    fields, channel = event.fields, _channel(event.event_dataset)
+    fields, channel = event.fields, channel_name(event.event_dataset)
     on = f"{channel}:{event.event_code}"
     actor = {"name": program(fields.get("Image") or fields.get("ProcessName") or "")}
     local = fields.get("SubjectDomainName", "?").lower() == short_name(event.host_name)
@@ -172,12 +184,13 @@ def _windows(event: Event) -> Iterator[Subject]:
     if channel in ("powershell", "powershellcore"):
         script = fields.get("ScriptBlockText") or fields.get("Payload") or fields.get("Data", "")
         if not _STOCK_SCRIPT.search(script):
+            if _MESSAGE_TABLE.search(script) and not _RUNS_TEXT.search(_TABLE_TEXT.sub("", script)):
+                script = _TABLE_TEXT.sub("", script)
             yield from _command(_INVOCATION.sub("", _BINDING.sub(r"-\1 ", script)))
     elif on in ("sysmon:12", "sysmon:13", "sysmon:14", "security:4657"):
         yield from _registry(fields, actor)
     elif on in ("sysmon:11", "sysmon:15"):
-        path = fields.get("TargetFilename", "")
-        yield Subject("file", path.lower(), f"{path} (written by {actor['name']})", actor)
+        yield _file(fields.get("TargetFilename", ""), actor)
     elif on in ("sysmon:17", "sysmon:18"):
         pipe = fields.get("PipeName", "")
         yield Subject("pipe", pipe.lower().lstrip("\\"), pipe, actor)
@@ -196,9 +209,25 @@ def _windows(event: Event) -> Iterator[Subject]:
         yield from _command(action, shown)
 
 
+def _cloud(event: Event) -> Iterator[Subject]:
+    """What a cloud's own services do on its customer's behalf is no person's act."""
+    provider, call = PROVIDERS.get(event.event_dataset, ""), call_name(event.event_code)
+    if event.fields.get("actor_type") == "AWSService" or "AWSServiceRole" in event.user_name:
+        return
+    yield Subject(f"{provider}:{call}", "")
+    yield Subject(provider, call)
+    if event.event_action != "api-call":
+        yield Subject("sign-in", "")
+
+
+def _file(path: str, actor: dict[str, str]) -> Subject:
+    return Subject("file", path.lower(), f"{path} (written by {actor['name']})", actor)
+
+
 def _registry(fields: dict[str, str], actor: dict[str, str]) -> Iterator[Subject]:
     key = fields.get("TargetObject") or "{}\\{}".format(
-        fields.get("ObjectName", ""), fields.get("ObjectValueName", "")
+        fields.get("ObjectName") or fields.get("registry_key", ""),
+        fields.get("ObjectValueName") or fields.get("registry_name", ""),
     )
     value = fields.get("Details") or fields.get("NewValue", "")
     shown = f"{key} = {value}" if value else key

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from .._events import Event
+from .._networks import cdn_of
 from .counting import Burst, Recent, seconds_of
 from .notes import BY_OUTSIDER, BY_SOURCE, EXPLOITED, GUESSED, TAKEN, Detection, Notebook
 from .places import is_browsing
@@ -46,8 +47,11 @@ ALL_REFUSED = Detection(
 )
 
 _RESTRICTED = re.compile(r"admin|export|backup|dump|download|internal|private|manage|config")
+_SIGN_INS_KEPT = 8
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspx?|cfm)$")
 _LOGON_PAGE = re.compile(r"log[io]n|sign[_-]?in|j_security_check")
+_BACKGROUND_PAGE = re.compile(r"ajax|heartbeat|poll|keep-?alive|cron")
+_SIGNING_IN = re.compile(r"log[io]n|sign[_-]?in|j_security_check|/(sso|saml|oauth2?|oidc)\b")
 _MACHINE_PAGE = re.compile(r"cron|xmlrpc|ajax|api|log[io]n|health|hook")
 
 
@@ -81,14 +85,18 @@ class Web:
         self._restricted: Recent[tuple[str, str], _Visits] = Recent(self._judge_restricted)
         self._scripts: Recent[str, _Visits] = Recent(self._judge_script)
         self._logons: Recent[tuple[str, str], _Tries] = Recent()
+        self._signed_in: Recent[str, list[float]] = Recent()
 
     def see(self, event: Event) -> None:
         if event.event_action != "http-request" or is_browsing(event, self._notebook.side):
             return
         self._requests += 1
         page = event.url_path.lower()
-        if _RESTRICTED.search(page):
-            key = (event.source_ip, page)
+        if _SIGNING_IN.search(page) and event.http_response_status_code in (200, 302, 303):
+            times = self._signed_in.get(_visitor(event)) or self._signed_in.put(_visitor(event), [])
+            times[:] = [*times[-_SIGN_INS_KEPT:], seconds_of(event)]
+        elif _RESTRICTED.search(page) and not _BACKGROUND_PAGE.search(page):
+            key = (_visitor(event), page)
             visits = self._restricted.get(key) or self._restricted.put(key, _Visits(event, event))
             visits.statuses[event.http_response_status_code] += 1
             visits.last = event
@@ -108,7 +116,7 @@ class Web:
 
     def _logon(self, event: Event, page: str) -> None:
         """A form is shown again or refused after a wrong password, and left after a right one."""
-        key, status = (event.source_ip, page), event.http_response_status_code
+        key, status = (_visitor(event), page), event.http_response_status_code
         tries = self._logons.get(key) or self._logons.put(key, _Tries(Burst(event), status))
         limits = self._notebook.thresholds
         if status == tries.status:
@@ -127,8 +135,12 @@ class Web:
         # Challenge-and-response logons cost up to two 401s for each page that is served.
         forced = statuses[403] or statuses[401] > 2 * served
         gave_in = visits.last_served >= visits.first_refused
+        # A session that expires is refused until its owner signs in again.
+        sign_ins = self._signed_in.get(key[0]) or ()
+        if any(visits.first_refused <= at <= visits.last_served for at in sign_ins):
+            return
         if gave_in and forced and refused >= self._notebook.thresholds.refused_requests:
-            client, page = key[0] or "a client", visits.first.url_path
+            client, page = visits.first.source_ip or "a client", visits.first.url_path
             detail = f"{client} requested {page} {total:,} times, {served:,} with status 200"
             self._notebook.note(FORCED, visits.first, detail, total).reach(visits.last)
 
@@ -143,7 +155,7 @@ class Web:
         self._scripts.close()
         self._discount_strays()
         exploits = [note for note in self._notebook.notes if EXPLOITED in note.detection.argues]
-        if exploits and all(note.detection.attempt for note in exploits):
+        if exploits and all(note.detection.kind.endswith("-refused") for note in exploits):
             requests = sum(note.count for note in exploits)
             self._notebook.restate(ALL_REFUSED, exploits[-1], f"{requests:,} in all")
 
@@ -153,3 +165,9 @@ class Web:
         for note in self._notebook.notes:
             if note.detection.attempt and note.count < few:
                 note.detection = replace(note.detection, level="low")
+
+
+def _visitor(event: Event) -> str:
+    """A CDN's edge server speaks for many visitors, whom only their browsers tell apart."""
+    address = event.source_ip
+    return f"{address} {event.user_agent_original}" if cdn_of(address) else address

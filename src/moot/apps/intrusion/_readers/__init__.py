@@ -2,18 +2,22 @@
 
 from ._files import File, walk
 from ._formats import load_formats
-from ._inputs import discover, read_events, read_indicators
+from ._inputs import OWN_REPORT, UNKNOWN_FORMATS, discover, read_events, read_indicators
 from ._options import ReadOptions
+from ._pieces import pieces
 from ._reading import Input
 from ._tally import Tally
 
 __all__ = [
+    "OWN_REPORT",
+    "UNKNOWN_FORMATS",
     "File",
     "Input",
     "ReadOptions",
     "Tally",
     "discover",
     "load_formats",
+    "pieces",
     "read_events",
     "read_indicators",
     "walk",

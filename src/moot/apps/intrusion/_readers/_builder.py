@@ -2,19 +2,19 @@
 
 import re
 from functools import lru_cache
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 from typing import Any, get_args
 
 from .._events import Event, Module
+from .._networks import cdn_of, is_private
 from ._formats import EVENT_NAMES
 from ._reading import Reading
-from ._values import NOTHING, TRANSPORTS, endpoint, integer
+from ._values import EMPTY, HEADERS, NOTHING, TRANSPORTS, endpoint, integer
 
 _NUMBERS = frozenset(name for name, kind in Event.__annotations__.items() if kind == int | None)
 _LISTS = frozenset({"related_hash", "dns_answers"})
 _TEXTS = EVENT_NAMES - _NUMBERS - _LISTS - {"timestamp"}
 _MODULES = frozenset(get_args(Module))
-_PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "::1", "fc00::/7")
 _ABSOLUTE_URL = re.compile(r"https?://([^/?]*)(.*)", re.DOTALL)
 _METHOD = re.compile(r"[A-Z][A-Z_-]{2,19}")
 
@@ -22,16 +22,22 @@ _METHOD = re.compile(r"[A-Z][A-Z_-]{2,19}")
 class Builder:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        networks = reading.options.proxy_networks() or [ip_network(net) for net in _PRIVATE]
-        self._is_proxy = lru_cache(4096)(lambda ip: any(ip_address(ip) in net for net in networks))
+        self._named_proxies = reading.options.proxy_networks()
+        self._is_proxy = lru_cache(4096)(self._passes_requests_on)
+
+    def _passes_requests_on(self, address: str) -> bool:
+        if self._named_proxies:
+            return any(ip_address(address) in network for network in self._named_proxies)
+        return is_private(address) or bool(cdn_of(address))
 
     def event(self, values: dict[str, str], fields: dict[str, str], *, utc: bool = False) -> Event:
         """Names that are not the event's own are kept among its `fields`."""
         known: dict[str, Any] = {}
         for name, value in values.items():
             if value in NOTHING:
-                continue
-            if name in _TEXTS:
+                if name in HEADERS and value in EMPTY:
+                    fields[name] = ""  # To Sigma, an empty header is not a missing one.
+            elif name in _TEXTS:
                 known[name] = value
             elif name in _NUMBERS:
                 known[name] = integer(value)
@@ -49,6 +55,8 @@ class Builder:
         if event.dns_question_name:
             event.dns_question_name = event.dns_question_name.lower().rstrip(".")
         event.http_request_method = event.http_request_method.upper()
+        if not event.process_command_line and "arguments" in values:
+            event.process_command_line = values["arguments"].replace(",", " ")
         _place_request(event, values)
         self._place_addresses(event, values.get("forwarded_for", ""))
         return event
@@ -84,13 +92,9 @@ class Builder:
             event.source_ip, event.source_nat_ip, event.source_port = client, peer, None
         if not self._reading.options.trusted_proxies and (client != peer or any(hops)):
             self._reading.tally.assume(
-                "X-Forwarded-For is believed only when it comes from a private address; "
+                "X-Forwarded-For is believed only when it comes from a private address or a CDN; "
                 "--trusted-proxy changes that."
             )
-
-
-def is_private(address: str) -> bool:
-    return bool(address) and any(ip_address(address) in ip_network(net) for net in _PRIVATE)
 
 
 def written_time(values: dict[str, str]) -> str:
@@ -107,7 +111,8 @@ def _place_request(event: Event, values: dict[str, str]) -> None:
         else:
             event.message = event.message or request
     if (query := values.get("query", "")) not in NOTHING and event.url_original:
-        event.url_original += "?" + query.removeprefix("?")
+        path, _, own = event.url_original.partition("?")
+        event.url_original = f"{path}?{own or query.removeprefix('?')}"
     if event.url_original[:4] == "http" and (url := _ABSOLUTE_URL.match(event.url_original)):
         event.url_domain, event.url_original = url[1] or event.url_domain, url[2] or "/"
     if domain := event.url_domain:

@@ -1,11 +1,10 @@
 """Times as logs write them, turned into UTC without a look at the machine's zone or locale."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from ._options import ReadOptions
-from ._tally import Tally
+from ._tally import BAD_TIME, Tally
 
 # CST, IST and their like stand for several zones, so they are left to --zone.
 _HOURS = {
@@ -60,8 +59,7 @@ class Clock:
                 if not self._failed:
                     self._failed = True
                     self._tally.assume(
-                        f"Records whose time cannot be read, such as {text[:_LONGEST]!r}, "
-                        "are kept without one."
+                        f"{BAD_TIME}, such as {text[:_LONGEST]!r}, are kept without one."
                     )
         return self._last[1]
 
@@ -69,8 +67,10 @@ class Clock:
         if len(text) > _LONGEST:
             raise ValueError(text)
         if text[4:5] == "-":
-            with suppress(ValueError):
+            try:
                 return self._placed(datetime.fromisoformat(text), utc)
+            except ValueError:
+                pass
         if _COMPACT.fullmatch(text):
             return self._placed(datetime.fromisoformat(f"{text[:8]}T{text[8:]}"), utc)
         if epoch := _EPOCH.fullmatch(text):

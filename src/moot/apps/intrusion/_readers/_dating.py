@@ -24,13 +24,11 @@ def dated(inputs: list[Input], options: ReadOptions, read: Read) -> list[Input]:
     known: list[datetime] = []
     inputs = [_unshifted(input, options, read) for input in inputs]
     for index, input in enumerate(inputs):
-        if input.kind != "events":
+        if input.kind != "events" or _is_exact(input):
             continue
         reading = Reading(input, options, Tally())
         clock, events = reading.clock, read(reading)
-        first = next(
-            (event.timestamp for event in islice(events, _SAMPLE) if event.timestamp), None
-        )
+        first = _first_time(events)
         if clock.guessed_order:
             settled = any(clock.day_first is not None for _ in events)
             inputs[index] = replace(input, day_first=settled and bool(clock.day_first))
@@ -38,6 +36,9 @@ def dated(inputs: list[Input], options: ReadOptions, read: Read) -> list[Input]:
             yearless[index] = first
         elif first and first.year > 1970:
             known.append(first)
+    for input in filter(_is_exact, inputs) if yearless else ():
+        first = _first_time(read(Reading(input, options, Tally())))
+        known += [first] if first and first.year > 1970 else []
     for index, first in yearless.items():
         if known:
             year, basis = _year_near(first, sorted(known)[len(known) // 2]), "the other logs"
@@ -45,6 +46,16 @@ def dated(inputs: list[Input], options: ReadOptions, read: Read) -> list[Input]:
             year, basis = _year_before(first, inputs[index].file.modified), "the file's date"
         inputs[index] = replace(inputs[index], year=year, year_basis=basis)
     return inputs
+
+
+def _is_exact(input: Input) -> bool:
+    """Whether its times leave nothing to settle, and so matter only for dating other logs."""
+    exact = input.reader == "evtx" or (input.reader, input.format) == ("json", "cloudtrail")
+    return exact and input.kind == "events"
+
+
+def _first_time(events: Iterator[Event]) -> datetime | None:
+    return next((event.timestamp for event in islice(events, _SAMPLE) if event.timestamp), None)
 
 
 def _candidates(first: datetime, around: int) -> dict[int, datetime]:

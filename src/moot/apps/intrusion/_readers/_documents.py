@@ -22,6 +22,9 @@ with needs_extra("logs"):
     import ijson
 
 XML_EVENT = re.compile(r"<Event[\s>]")
+_CLOUDTRAIL = "Records.item"
+"""An account has thousands of small files, so no other place is tried once this one is seen."""
+_MOST_PATHS = 8
 _TOO_LARGE = f"a value over {_limits.DOCUMENT:,} characters; the rest was not read"
 
 
@@ -29,12 +32,16 @@ def json_paths(head: str) -> list[str]:
     """Where the head of a JSON document has objects: at the top, or as items of arrays."""
     paths: dict[str, None] = {}
     with suppress(ijson.JSONError, ArithmeticError, ValueError):
-        for path, kind, _ in ijson.parse(head.encode(), multiple_values=True):
+        for path, kind, _ in ijson.parse(head.encode(), multiple_values=True, buf_size=1024):
             if path.count(".") > _limits.NESTING:
                 break
             if kind == "start_map" and path.rpartition(".")[2] in ("", "item"):
                 paths[path] = None
-    return list(paths)[:8]
+                if path == _CLOUDTRAIL:
+                    return [path]
+                if len(paths) == _MOST_PATHS:
+                    break
+    return list(paths)
 
 
 def json_items(blocks: Iterable[str], path: str, tally: Tally) -> Iterator[tuple[int, Any]]:
@@ -59,15 +66,15 @@ def json_items(blocks: Iterable[str], path: str, tally: Tally) -> Iterator[tuple
         tally.skip(cause, count + len(found) + 1, detail.partition("\n")[0])
 
 
-def recognise_json(reading: Reading, head: str) -> tuple[str, str] | None:
+def recognise_json(reading: Reading, head: str, paths: list[str]) -> tuple[str, str] | None:
     """The format of the records, and their path."""
     parser = Parser(reading)
-    found = []
-    for path in json_paths(head):
-        for _, record in islice(json_items([head], path, Tally()), 5):
+    for path in paths:
+        blocks = (head[at : at + 2048] for at in range(0, len(head), 2048))
+        for _, record in islice(json_items(blocks, path, Tally()), 5):
             with suppress(Unreadable):
-                found.append((parser.record(record, "json").name, path))
-    return next(iter(found), None)
+                return parser.record(record, "json").name, path
+    return None
 
 
 def read_json(reading: Reading) -> Iterator[Event]:
@@ -82,6 +89,15 @@ def read_json(reading: Reading) -> Iterator[Event]:
             continue
         event.record, event.raw = number, raw
         yield event
+
+
+def read_unknown_json(reading: Reading) -> Iterator[Event]:
+    """Records of no known shape, which can still be searched as text."""
+    for number, record in json_items(reading.blocks(), reading.input.layout, reading.tally):
+        try:
+            yield Event(record=number, raw=msgspec.json.encode(record).decode())
+        except RecursionError:
+            reading.tally.skip(f"nested over {_limits.NESTING} deep", number)
 
 
 def read_xml(reading: Reading) -> Iterator[Event]:

@@ -48,6 +48,8 @@ class File:
     problem: str = ""
     damage: str = ""
     """Why only a part of it came out of its archive."""
+    plain: bool = False
+    """It is known not to be compressed, whatever its first bytes look like."""
 
     def open(self) -> "Content":
         return Content(self)
@@ -66,7 +68,8 @@ class Content(io.RawIOBase):
         self._layers = ExitStack()
         self._stream: Any = io.BytesIO()
         try:
-            self._stream = self._decompress(self._layers.enter_context(file.stored()))
+            stored = self._layers.enter_context(file.stored())
+            self._stream = stored if file.plain else self._decompress(stored)
         except _DAMAGE as error:
             self.damage = _cause(error)
 
@@ -190,7 +193,7 @@ class _Unpacker:
                     yield replace(member, problem="encrypted; unpack it with its password first")
                     continue
                 try:
-                    yield self._keep(member, archive.open(info))
+                    yield self._keep(member, archive.open(info), info.file_size)
                 except (*_DAMAGE, NotImplementedError) as error:
                     yield replace(member, problem=_cause(error))
 
@@ -201,7 +204,7 @@ class _Unpacker:
                     continue
                 member = self._member(file, info.name, info.mtime)
                 if info.isfile():
-                    yield self._keep(member, archive.extractfile(info))
+                    yield self._keep(member, archive.extractfile(info), info.size)
                 else:
                     yield replace(member, problem="a link or a device in an archive")
             if raw.damage:
@@ -214,18 +217,20 @@ class _Unpacker:
         shown = name.removeprefix("./").encode(errors="backslashreplace").decode()
         return File(f"{archive.path}/{shown}", modified=modified)
 
-    def _keep(self, member: File, stored: Any) -> File:
+    def _keep(self, member: File, stored: Any, declared: int) -> File:
         """Members are kept decompressed, so that one limit covers every layer."""
         spool = self._spool = self._spool or _Spool()
         start, limit = spool.size, min(self._top.allowance, _limits.UNPACKED)
+        # A read that meets damage gives nothing, so each is a small part of the whole.
+        step = min(max(declared // 64, io.DEFAULT_BUFFER_SIZE), _BLOCK)
         with Content(replace(member, stored=lambda: stored, allowance=2 * limit)) as content:
-            while block := content.read(io.DEFAULT_BUFFER_SIZE):
+            while block := content.read(step):
                 spool.append(block)
                 if spool.size > limit:
                     raise TooLarge(f"unpacks to over {limit // _limits.MIB:,} MiB; unpack it first")
         size = spool.size - start
         kept = partial(spool.open, start, size)
-        return replace(member, stored=kept, allowance=size, damage=content.damage)
+        return replace(member, stored=kept, allowance=size, damage=content.damage, plain=True)
 
 
 class _Spool:

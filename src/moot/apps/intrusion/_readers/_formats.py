@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import get_args
@@ -15,8 +15,11 @@ from moot import BadInput
 from .._events import Event, Module
 from ._values import NOTHING, column_key
 
-EVENT_NAMES = frozenset(Event.__struct_fields__) - {"path", "record", "raw", "fields"}
+EVENT_NAMES = frozenset(Event.__struct_fields__) - {
+    *("path", "record", "raw", "fields", "sigma_rules", "screened_out")
+}
 HELPER_NAMES = frozenset({"date", "time", "request", "query", "forwarded_for", "repeats"})
+_SHAPES = 2048
 _MACRO = re.compile(r"%\{(\w+)(?::(\w+))?\}")
 
 
@@ -36,6 +39,8 @@ class Format(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
     """Its message may be a line of another format."""
     program: str = ""
     """It is found only in a carrier, in the messages of this program."""
+    pairs: str = ""
+    """Matches what comes before each value in the group `pairs`, and captures the key in it."""
 
     @cached_property
     def regexes(self) -> list[re.Pattern[str]]:
@@ -47,6 +52,11 @@ class Format(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
             (name, [column_key(key) for key in ([keys] if isinstance(keys, str) else keys)])
             for name, keys in self.map.items()
         ]
+
+    def sources_among(self, spelt: dict[str, str]) -> list[tuple[str, list[str]]]:
+        """`sources` for a record that spells its keys as `spelt` says."""
+        found = ((n, [spelt[k] for k in keys if k in spelt]) for n, keys in self.sources)
+        return [(name, keys) for name, keys in found if keys]
 
     @cached_property
     def column_keys(self) -> list[str]:
@@ -69,7 +79,20 @@ class Detail(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
         return [(name, re.compile(pattern, re.DOTALL)) for name, pattern in self.when.items()]
 
 
+class Envelope(msgspec.Struct, forbid_unknown_fields=True):
+    """An export that keeps each record, as an object or as JSON text, under a key of its own."""
+
+    key: str
+    beside: str = ""
+    """Another key that the export must have, if the first is too common to tell by."""
+
+
+Plan = tuple[Format, list[tuple[str, list[str]]]]
+"""A format, and for each value that it maps, the keys that a record of some shape has for it."""
+
+
 class _File(msgspec.Struct, forbid_unknown_fields=True):
+    envelope: list[Envelope] = []
     macros: dict[str, str] = {}
     format: list[Format] = []
     detail: list[Detail] = []
@@ -79,6 +102,23 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 class Formats:
     formats: tuple[Format, ...]
     details: dict[str, list[Detail]]
+    envelopes: tuple[Envelope, ...]
+    _plans: dict[tuple[str, ...], Plan | None] = field(default_factory=dict, compare=False)
+
+    def plan_for(self, fields: dict[str, str]) -> Plan | None:
+        """The format of records with these keys, and where each of its values is found."""
+        shape = tuple(fields)
+        try:
+            return self._plans[shape]
+        except KeyError:
+            if len(self._plans) >= _SHAPES:
+                self._plans.clear()
+        spelt = {column_key(name): name for name in fields}
+        known = spelt.keys()
+        fits = (f for f in self.formats if f.has and not any(map(known.isdisjoint, f.needs)))
+        format = next(fits, None)
+        plan = self._plans[shape] = (format, format.sources_among(spelt)) if format else None
+        return plan
 
     def add_details(self, dataset: str, values: dict[str, str], fields: dict[str, str]) -> None:
         """Every detail that fits adds what is still unknown, so the first to speak wins."""
@@ -96,7 +136,8 @@ class Formats:
 
     def __repr__(self) -> str:
         """The whole description, so that equal options are seen to be equal."""
-        return f"Formats({msgspec.json.encode([self.formats, self.details]).decode()})"
+        parts = [self.formats, self.details, self.envelopes]
+        return f"Formats({msgspec.json.encode(parts).decode()})"
 
 
 def load_formats(path: str | os.PathLike[str] | None = None) -> Formats:
@@ -112,24 +153,25 @@ def load_formats(path: str | os.PathLike[str] | None = None) -> Formats:
     except (ValueError, msgspec.ValidationError) as error:
         raise BadInput(f"Bad log format in {path}: {error}. See docs/log-formats.md.") from None
     details = [detail for group in built_in.details.values() for detail in group]
-    return _gather([*file.format, *built_in.formats], [*file.detail, *details])
+    own = _File([*built_in.envelopes], {}, [*built_in.formats], details)
+    return _gather([file, own])
 
 
 @cache
 def _built_in() -> tuple[Formats, dict[str, str]]:
     folder = Path(__file__).with_name("formats")
     macros: dict[str, str] = {}
-    order = ("macros", "web", "network", "hosts", "databases", "general")
+    order = ("macros", "cloud", "appliances", "web", "network", "hosts", "databases", "general")
     files = [_parse((folder / f"{name}.toml").read_text("utf-8"), macros) for name in order]
-    formats = [format for file in files for format in file.format]
-    return _gather(formats, [detail for file in files for detail in file.detail]), macros
+    return _gather(files), macros
 
 
-def _gather(formats: list[Format], details: list[Detail]) -> Formats:
+def _gather(files: list[_File]) -> Formats:
     by_dataset: dict[str, list[Detail]] = {}
-    for detail in details:
+    for detail in (detail for file in files for detail in file.detail):
         by_dataset.setdefault(detail.dataset, []).append(detail)
-    return Formats(tuple(formats), by_dataset)
+    formats = tuple(format for file in files for format in file.format)
+    return Formats(formats, by_dataset, tuple(e for file in files for e in file.envelope))
 
 
 def _parse(text: str, macros: dict[str, str]) -> _File:
@@ -151,13 +193,15 @@ def _parse(text: str, macros: dict[str, str]) -> _File:
 
 
 def _check(file: _File) -> None:
-    if not file.format and not file.detail:
+    if not (file.format or file.detail or file.envelope):
         raise ValueError("it has no [[format]] and no [[detail]]")
     for format in file.format:
         if not format.patterns and not format.has:
             raise ValueError(f"{format.name} needs `patterns` or `has`")
-        patterns = [*format.patterns, format.continuation, format.program]
+        patterns = [*format.patterns, format.continuation, format.program, format.pairs]
         _check_part(format.name, patterns, format.set, [*format.map])
+        if format.pairs and re.compile(format.pairs).groups != 1:
+            raise ValueError(f"`pairs` of {format.name} needs exactly one group, for the key")
     for detail in file.detail:
         _check_part(f"a detail of {detail.dataset}", [*detail.when.values()], detail.set, [])
 

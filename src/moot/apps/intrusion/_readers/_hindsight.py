@@ -4,11 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from .._events import Event
-from ._builder import is_private
-from ._tally import Tally
 
 _HELD = 64
-_MANY_REQUESTS = 20
 
 
 def with_hindsight(events: Iterable[Event]) -> Iterator[Event]:
@@ -44,19 +41,3 @@ def _connection(event: Event) -> tuple[str, str, object] | None:
     if event.event_dataset == "postgresql":
         number = event.process_pid
     return (event.event_dataset, event.host_name, number) if number else None
-
-
-def noting_a_lone_client(events: Iterable[Event], tally: Tally) -> Iterator[Event]:
-    """A site whose every visitor has the same private address is most likely behind a proxy."""
-    clients: set[str] = set()
-    requests = 0
-    for event in events:
-        if len(clients) < 2 and event.event_dataset == "access":
-            clients.add(event.source_ip)
-            requests += 1
-        yield event
-    if requests >= _MANY_REQUESTS and len(clients) == 1 and is_private(client := clients.pop()):
-        tally.assume(
-            f"Every request comes from {client}, which is taken for one inside client; "
-            f"if it is a proxy, --trusted-proxy {client} changes that."
-        )

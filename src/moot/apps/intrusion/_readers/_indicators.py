@@ -2,19 +2,32 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from ipaddress import ip_network
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._events import Indicator, IndicatorKind
+from . import _stix
 from ._documents import json_items
 from ._reading import Reading
 from ._tables import SEPARATORS, TITLE_ROWS, headed_rows, rows
+from ._tally import Tally
 from ._values import as_text, endpoint
 
 Found = tuple[IndicatorKind, str]
-Entry = tuple[int, list[Found], str, str]
-"""A record's number, its indicators, their description, and its text if it should have had any."""
+
+
+class Entry(NamedTuple):
+    """One record of a list."""
+
+    number: int
+    found: list[Found]
+    description: str
+    text: str = ""
+    """Given if it should have held an indicator, to show in case it does not."""
+    until: datetime | None = None
+
 
 _FANGS = [
     (re.compile(pattern, re.IGNORECASE), plain)
@@ -35,11 +48,7 @@ _SHAPES: dict[IndicatorKind, re.Pattern[str]] = {
     "domain": re.compile(_HOST),
 }
 _LONGEST = 4096
-_STIX_COMPARISON = re.compile(
-    r"(?<![\w-])([a-z0-9-]++):([\w.'\[\]*-]++)\s*+(?:=|IN|ISSUBSET)\s*+\(?"
-    r"((?:\s*+'(?:[^'\\]|\\.)*+'\s*+,?)++)"
-)
-_STIX_OBJECTS = ("ipv4-addr", "ipv6-addr", "domain-name", "url", "email-addr")
+_MISP_PATH = re.compile(r"((response|item|Event|Object)\.)*Attribute\.item")
 _MISP_TYPES = re.compile(r"ip-(src|dst)|ip|domain|hostname|url|md5|sha\d+|email(-src)?")
 _TELLING_COLUMN = re.compile(r"(indicator|ioc|observable)s?( ?value)?")
 _VALUE_COLUMN = re.compile(
@@ -49,6 +58,10 @@ _VALUE_COLUMN = re.compile(
 _NOTE_COLUMN = re.compile(r"description|comments?|notes?|threat( \w+)?|malware( \w+)?|tags?|label")
 _OTHER_COLUMN = re.compile(r"|type|source|confidence|(first|last) seen( utc)?|reference|category")
 _NOT_SOUGHT = "MISP attributes that are deleted or not marked to_ids are not sought."
+_STIX_NOT_SOUGHT = (
+    "STIX indicators that are revoked, superseded or benign are not sought, "
+    "nor are the observables behind them."
+)
 _BULLET_OR_LABEL = re.compile(
     r"^\s*(?:(?:[-*•]|\d+[.)]|0\.0\.0\.0|127\.0\.0\.1|[\w-]{2,12}:)\s+"
     r"|(?i:ip(?:v[46]|-src|-dst)?|domain|hostname|url|hash|md5|sha-?\d+|email)[,;|\t])"
@@ -86,7 +99,8 @@ def recognise_document(head: str, paths: list[str]) -> tuple[str, str] | None:
     """The format, and the path of its records."""
     if re.search(r'"id"\s*:\s*"(bundle|indicator)--|"type"\s*:\s*"bundle"', head):
         return "stix2", next((path for path in ("objects.item", "item") if path in paths), "")
-    if re.search(r'"(Attribute|to_ids|threat_level_id)"\s*:', head):
+    has_attributes = any(map(_MISP_PATH.fullmatch, paths))
+    if has_attributes or re.search(r'"(to_ids|threat_level_id)"\s*:', head):
         return "misp", "item" if "item" in paths else ""
     return None
 
@@ -118,42 +132,51 @@ def _is_plainly_listed(line: str) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Indicator]:
-    reader = {"stix2": _stix, "misp": _misp, "indicator-csv": _table}.get(
+    reader = {"stix2": _bundle, "misp": _misp, "indicator-csv": _table}.get(
         reading.input.format, _list
     )
-    for number, found, description, text in reader(reading):
+    for number, found, description, text, until in reader(reading):
         if text and not found:
             reading.tally.skip("no address, domain, URL, hash or file name", number, text)
             continue
         reading.tally.records += 1
         for kind, value in dict.fromkeys(found):
-            path = reading.input.path
             yield Indicator(
-                kind=kind, value=value, description=description, path=path, record=number
+                kind=kind,
+                value=value,
+                description=description,
+                until=until,
+                path=reading.input.path,
+                record=number,
             )
 
 
-def _stix(reading: Reading) -> Iterator[Entry]:
-    for number, item in json_items(reading.blocks(), reading.input.layout, reading.tally):
+def _bundle(reading: Reading) -> Iterator[Entry]:
+    """A later object may revoke an earlier one, so the bundle is read twice."""
+    layout = reading.input.layout
+    first_pass = Reading(reading.input, reading.options, Tally())
+    items = (item for _, item in json_items(first_pass.blocks(), layout, first_pass.tally))
+    bundle = _stix.Bundle(item for item in items if isinstance(item, dict))
+    for number, item in json_items(reading.blocks(), layout, reading.tally):
         if not isinstance(item, dict):
-            yield number, [], "", "not a STIX object"
+            yield Entry(number, [], "", "not a STIX object")
             continue
-        pattern = "" if item.get("revoked") else as_text(item.get("pattern"))
-        found = [classify(as_text(item.get("value")))] if item.get("type") in _STIX_OBJECTS else []
-        for kind, path, strings in _STIX_COMPARISON.findall(pattern):
-            for string in re.findall(r"'((?:[^'\\]|\\.)*+)'", strings):
-                value = re.sub(r"\\(.)", r"\1", string)
-                if (kind, path) == ("file", "name"):
-                    # Beside a hash, a name is a condition and no indicator by itself.
-                    found.append(None if " AND " in pattern else ("filename", value.lower()))
-                elif path.endswith("value") or "hashes" in path:
-                    found.append(classify(value))
-        name = as_text(item.get("name") or item.get("description"))
-        if pattern and not any(found):
+        if not bundle.stands(item):
+            reading.tally.assume(_STIX_NOT_SOUGHT)
+            yield Entry(number, [], "")
+            continue
+        found: list[Found | None] = [
+            ("filename", value.lower()) if is_name else classify(value)
+            for is_name, value in _stix.values_of(item)
+        ]
+        if item.get("pattern") and not any(found):
             reading.tally.assume(
                 "Patterns that name no address, domain, URL, hash or file are not sought."
             )
-        yield number, [*filter(None, found)], name, ""
+        if until := bundle.valid_until(item):
+            reading.tally.assume("An indicator matches no record later than its valid_until.")
+        name = as_text(item.get("name") or item.get("description"))
+        yield Entry(number, [*filter(None, found)], name, until=until)
 
 
 def _misp(reading: Reading) -> Iterator[Entry]:
@@ -168,9 +191,9 @@ def _misp(reading: Reading) -> Iterator[Entry]:
             unmarked = title in curated and not _is_set(attribute, "to_ids")
             if unmarked or _is_set(attribute, "deleted"):
                 reading.tally.assume(_NOT_SOUGHT)
-                yield number, [], note, ""
+                yield Entry(number, [], note)
             else:
-                yield number, [*filter(None, _misp_values(attribute))], note, ""
+                yield Entry(number, [*filter(None, _misp_values(attribute))], note)
 
 
 def _is_set(attribute: dict[str, Any], flag: str) -> bool:
@@ -210,15 +233,15 @@ def _table(reading: Reading) -> Iterator[Entry]:
             continue
         if dict(zip(names, cells, strict=False)).get("to ids", "").lower() in ("0", "false"):
             reading.tally.assume(_NOT_SOUGHT)
-            yield number, [], "", ""
+            yield Entry(number, [], "")
             continue
         values = [part for i in columns for cell in cells[i : i + 1] for part in cell.split("|")]
         note = "; ".join(cell for i in notes for cell in cells[i : i + 1] if cell)
-        yield number, [*filter(None, map(classify, values))], note, separator.join(cells)
+        yield Entry(number, [*filter(None, map(classify, values))], note, separator.join(cells))
 
 
 def _column_names(header: list[str]) -> list[str]:
-    return [" ".join(re.findall(r"[^\W_]+", cell[:100].lower())) for cell in header]
+    return [" ".join(re.findall(r"[^\W_]+", cell[:100].lower())) for cell in header[:200]]
 
 
 def _value_columns(names: list[str]) -> list[int]:
@@ -230,7 +253,7 @@ def _list(reading: Reading) -> Iterator[Entry]:
     for number, line in reading.lines():
         if line.strip() and not line.lstrip().startswith(_COMMENT):
             found, note = _listed(line)
-            yield number, found, note, line
+            yield Entry(number, found, note, line)
 
 
 def _listed(line: str) -> tuple[list[Found], str]:

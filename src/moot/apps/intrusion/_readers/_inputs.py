@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from moot._extras import needs_extra
+from moot._text.decoding import encoding_of
 
 from .._events import Event, Indicator
 from . import _documents, _indicators, _lines, _modsecurity, _tables
 from ._dating import dated
 from ._files import File, TooLarge, walk
-from ._hindsight import noting_a_lone_client, with_hindsight
+from ._hindsight import with_hindsight
 from ._options import ReadOptions
 from ._reading import Input, Reading
 from ._sessions import in_context, repeated
@@ -23,6 +23,14 @@ from ._windows import evtx
 from ._windows import text as windows_text
 from ._windows.programs import with_details
 
+UNKNOWN_FORMATS = ("text", "json")
+"""Those of files whose records are read, but mean nothing to Moot."""
+_OWN_REPORT = re.compile(
+    r'<!doctype html>.{0,2000}? · Moot</title>|\{\n  "status": .{0,100000}?\n  "stop_reason": '
+    r"|at,incident,level,stage,summary,",
+    re.DOTALL,
+)
+OWN_REPORT = "a report by Moot, and no log"
 _HEAD = 1 << 18
 _HEAD_LINES = 400
 # Bells, colour codes and auditd's separator would be taken for signs of a legacy encoding.
@@ -37,6 +45,8 @@ _READERS: dict[str, Callable[[Reading], Iterator[Event]]] = {
     "xml": _documents.read_xml,
     "modsecurity": _modsecurity.read,
     "windows-text": windows_text.read,
+    "unknown-lines": _lines.read_unknown,
+    "unknown-json": _documents.read_unknown_json,
 }
 _FOREIGN = {
     (b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd"): "a 7z, RAR or zstd archive; unpack it first",
@@ -96,7 +106,7 @@ def _events(reading: Reading) -> Iterator[Event]:
             f"{input.shift.total_seconds() / 3600:+g} h to agree with Sysmon's UtcTime."
         )
     events = in_context(with_details(_READERS[input.reader](reading), reading))
-    for event in noting_a_lone_client(with_hindsight(events), tally):
+    for event in with_hindsight(events):
         event.path = input.path
         tally.records += 1
         yield event
@@ -137,9 +147,13 @@ def _recognise(input: Input, head: bytes, options: ReadOptions, intel: bool) -> 
     lines = lines[:_HEAD_LINES]
     if not text.strip():
         return replace(input, problem="empty")
+    if _OWN_REPORT.match(text.lstrip()):
+        return replace(input, problem=OWN_REPORT)
     paths = _documents.json_paths(text) if text.lstrip()[0] in "[{" else []
     found = _indicators.recognise_document(text, paths) if paths else None
-    if found is None and not intel and (log := _recognise_log(input, options, text, lines, paths)):
+    log = None if intel else _recognise_log(input, options, text, lines, paths)
+    # A threat list can have a time and a message, but not the keys of one particular log.
+    if log and not (found and log[1] == "records"):
         return replace(input, kind="events", reader=log[0], format=log[1], layout=log[2])
     if found is None and intel and (format := _plainly_a_log(input, options, lines)):
         return replace(input, problem=f"{format} is a log; give it without --intel")
@@ -147,7 +161,21 @@ def _recognise(input: Input, head: bytes, options: ReadOptions, intel: bool) -> 
         return replace(input, kind="indicators", format=found[0], layout=found[1])
     if "\0" in text:
         return replace(input, problem="unknown format: not text, or --encoding is needed")
-    return replace(input, problem=_why_unknown(text.strip(), intel))
+    input = replace(input, problem=_why_unknown(text.strip(), intel))
+    if intel or _LONE_HEADER.fullmatch(text.strip()):
+        return input
+    return _unknown(input, lines, paths)
+
+
+def _unknown(input: Input, lines: list[str], paths: list[str]) -> Input:
+    """Text or JSON in no known format is still read, so that indicators are sought in it."""
+    input = replace(
+        input, kind="events", reader="unknown-lines", format="json" if paths else "text"
+    )
+    filled = [line for line in lines if line.strip()]
+    if not paths or (len(filled) > 1 and _lines.is_record(filled[0])):
+        return input
+    return replace(input, reader="unknown-json", layout="item" if "item" in paths else "")
 
 
 def _plainly_a_log(input: Input, options: ReadOptions, lines: list[str]) -> str:
@@ -168,12 +196,9 @@ def _why_unknown(text: str, intel: bool) -> str:
 
 
 def _encoding(head: bytes) -> str:
-    with needs_extra("logs"):
-        import chardet
-
-    sample = head.translate(_CONTROLS_AS_SPACES)
-    name = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
-    return "utf-8" if name in (None, "ascii") else str(name)
+    """A log is streamed, so only its head is judged, and UTF-8 may follow an ASCII head."""
+    name = encoding_of(head.translate(_CONTROLS_AS_SPACES), extra="logs")
+    return "utf-8" if name is None or name == "ascii" else name
 
 
 def _recognise_log(
@@ -196,9 +221,11 @@ def _recognise_log(
         return "xml", "windows-xml", ""
     if not paths and (table := _tables.recognise_csv(reading, lines)):
         return "csv", *table
-    by_line = _lines.recognise(reading, filled)
-    # A JSON log is best read by line, where a fault costs one record.
+    # A JSON log is best read by line, where a fault costs one record. A document that is saved on
+    # one line is no such log.
+    has_records = "" in paths or "item" in paths
+    by_line = _lines.recognise(reading, filled) if has_records or not paths else None
     one_per_line = by_line and any(map(_lines.is_record, filled[:3]))
-    if paths and not one_per_line and (found := _documents.recognise_json(reading, text)):
+    if paths and not one_per_line and (found := _documents.recognise_json(reading, text, paths)):
         return "json", *found
     return ("lines", *by_line) if by_line else None

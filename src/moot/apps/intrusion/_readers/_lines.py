@@ -52,6 +52,11 @@ def read(reading: Reading) -> Iterator[Event]:
         yield event
 
 
+def read_unknown(reading: Reading) -> Iterator[Event]:
+    """Lines of no known format, which can still be searched as text."""
+    return (Event(record=number, raw=line) for number, line in reading.lines() if line.strip())
+
+
 def _is_comment(text: str, format: Format | None) -> bool:
     """A line that opens with # is one, unless the file's format has its records open so."""
     regexes = format.regexes if format else ()

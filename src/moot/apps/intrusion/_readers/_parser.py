@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +13,13 @@ from . import _auditd, _limits, _modsecurity, _zeek
 from ._builder import Builder, written_time
 from ._formats import Format
 from ._reading import Reading
-from ._values import NOTHING, Unreadable, column_key, flatten, integer
+from ._values import EMPTY, HEADERS, NOTHING, Unreadable, column_key, flatten, integer
 from ._windows import exports
 
 _NO_FORMAT = "not in a known format"
-_NO_MEANING = (
-    "Records of no known kind are searched for indicators and suspect addresses, "
-    "but not for logons or commands; --log-formats can say what they mean."
-)
 # A stray byte or half a surrogate pair, which an attacker can plant, must not cost the record.
 _BAD_ESCAPE = re.compile(r"\\\\|\\(?=x|u[dD][89a-fA-F])")
+_ESCAPED = re.compile(r"\\([=|\\])")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,32}[mK]")
 
 
@@ -40,8 +36,6 @@ class Parser:
         self._reading = reading
         self._builder = Builder(reading)
         self._line_formats = [format for format in formats if format.patterns]
-        self._row_formats = [f for f in reading.formats.formats if f.has]
-        self._shapes: dict[tuple[str, ...], tuple[Format, list[tuple[str, list[str]]]] | None] = {}
 
     def line(self, text: str, program: str = "", depth: int = 0) -> Parsed:
         if text[0] == "{" or text[:2] in ("[{", ",{"):
@@ -55,10 +49,7 @@ class Parser:
                 if match := regex.match(text):
                     if format.columns:
                         return self._row(format, text, depth)
-                    values = {name: value for name, value in match.groupdict().items() if value}
-                    if "message" in values:
-                        values["message"] = values["message"].rstrip()
-                    return self._finish(format, values, {}, depth)
+                    return self._finish(format, *_matched(format, match), depth)
         # As a line is when it was captured from a terminal, or copied from a web page.
         plain = "" if depth else _COLOUR.sub("", text).replace("\xa0", " ").lstrip()
         if plain not in ("", text):
@@ -68,7 +59,7 @@ class Parser:
     def record(self, record: Any, container: str, depth: int = 0) -> Parsed:
         if not isinstance(record, dict):
             raise Unreadable("not a JSON object")
-        record = _unwrapped(record)
+        record = self._unwrapped(record)
         # In a table, every row has the columns of every kind of event.
         filled = {k: v for k, v in record.items() if v} if container == "csv" else record
         if event := exports.from_record(filled, self._reading):
@@ -76,25 +67,19 @@ class Parser:
         if "transaction" in record and (values := _modsecurity.from_json(record)):
             return Parsed("modsecurity-json", self._builder.event(values, {}))
         fields = _zeek.named(flatten(record))
-        shape = tuple(fields)
-        if shape not in self._shapes:
-            if len(self._shapes) > 512:
-                self._shapes.clear()
-            self._shapes[shape] = self._plan(fields)
-        if (plan := self._shapes[shape]) is None:
+        if (plan := self._reading.formats.plan_for(fields)) is None:
             raise Unreadable(_NO_FORMAT)
         return self._finish(plan[0], _mapped(plan[1], fields), fields, depth)
 
-    def _plan(self, fields: dict[str, str]) -> tuple[Format, list[tuple[str, list[str]]]] | None:
-        """The format of records with these names, and where each of its values is found."""
-        spelt = {column_key(name): name for name in fields}
-        for format in self._row_formats:
-            if all(any(key in spelt for key in keys) for keys in format.needs):
-                sources = [
-                    (n, [spelt[k] for k in keys if k in spelt]) for n, keys in format.sources
-                ]
-                return format, [(name, keys) for name, keys in sources if keys]
-        return None
+    def _unwrapped(self, record: dict[str, Any]) -> dict[str, Any]:
+        for envelope in self._reading.formats.envelopes:
+            if envelope.key in record and (not envelope.beside or envelope.beside in record):
+                inner = record[envelope.key]
+                if isinstance(inner, str) and inner.startswith("{"):
+                    inner = _decode(inner)
+                if isinstance(inner, dict):
+                    record = inner
+        return record
 
     def _row(self, format: Format, text: str, depth: int) -> Parsed:
         try:
@@ -118,8 +103,6 @@ class Parser:
         if format.carrier and "event_action" not in values:
             carried = self._carried(values, depth)
         if carried is None:
-            if format.name == "records" and "event_action" not in values:
-                self._reading.tally.assume(_NO_MEANING)
             event = self._builder.event(format.set | values, fields, utc=format.utc)
             return Parsed(format.name, event)
         event = carried.event
@@ -140,10 +123,22 @@ class Parser:
             return None
 
 
-def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
-    """Elasticsearch and Splunk wrap each record that they export."""
-    inner = record.get("result" if "preview" in record else "_source")
-    return inner if isinstance(inner, dict) else record
+def _matched(format: Format, match: re.Match[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The values of a line, and its own fields if it ends in pairs of keys and values."""
+    values = {
+        name: value
+        for name, value in match.groupdict().items()
+        if value or (value == "" and name in HEADERS)
+    }
+    if "message" in values:
+        values["message"] = values["message"].rstrip()
+    if not format.pairs:
+        return values, {}
+    _, *parts = re.split(format.pairs, values.pop("pairs", ""))
+    texts = (_ESCAPED.sub(r"\1", text.strip()) for text in parts[1::2])
+    fields = dict(zip(parts[::2], texts, strict=True))
+    keyed = {column_key(key): text for key, text in fields.items()}
+    return values | _mapped(format.sources, keyed), fields
 
 
 def _mapped(sources: list[tuple[str, list[str]]], fields: dict[str, str]) -> dict[str, str]:
@@ -153,6 +148,8 @@ def _mapped(sources: list[tuple[str, list[str]]], fields: dict[str, str]) -> dic
             if (value := fields.get(key, "")) not in NOTHING:
                 values[name] = value
                 break
+            if name in HEADERS and fields.get(key) in EMPTY:
+                values[name] = ""
     return values
 
 
@@ -162,8 +159,10 @@ def _decode(text: str) -> Any:
     The second, slower attempt lets pass the `NaN` that Python and pandas write.
     """
     text = text.strip("[], \t")
-    with suppress(msgspec.DecodeError, RecursionError):
+    try:
         return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        pass
     try:
         return json.loads(_BAD_ESCAPE.sub(r"\\\\", text), parse_constant=lambda _: None)
     except (ValueError, RecursionError) as error:

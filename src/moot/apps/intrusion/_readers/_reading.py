@@ -43,6 +43,8 @@ class Input:
     day_first: bool = False
     shift: timedelta = timedelta()
     """The error of an export that wrote local time as if it were UTC."""
+    offset: int = 0
+    """If this is a piece of an EVTX file, the bytes of the chunks that came before it."""
     reader: str = field(default="", repr=False)
     layout: str = field(default="", repr=False)
     """What the reader learnt from the head: a format, a separator or a path in a document."""
@@ -94,6 +96,7 @@ class Reading:
         """Each line with its number, less the padding that crashes and `cat` leave before it."""
         with self.text() as stream:
             read = partial(stream.readline, _limits.LINE + 1)
+            number = 0
             for number, line in enumerate(iter(read, ""), 1):
                 if len(line) > _limits.LINE and line[-1] != "\n":
                     self.skip_long(number, line)
@@ -101,6 +104,7 @@ class Reading:
                         line = read()
                 else:
                     yield number, line.lstrip("\0\ufeff").rstrip("\n\x1a")
+            self.tally.length = number
 
     def skip_long(self, number: int, text: str) -> None:
         self.tally.skip(f"longer than {_limits.LINE:,} characters", number, text)

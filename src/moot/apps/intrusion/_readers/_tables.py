@@ -49,7 +49,10 @@ def read_declared(reading: Reading) -> Iterator[Event]:
 
 def _zeek_row(names: list[str], line: str, stream: str) -> dict[str, str]:
     cells = line.rstrip(" ").split("\t")
-    record = _named(names, cells if len(cells) == len(names) else line.strip().split("\t"))
+    cells = cells if len(cells) == len(names) else line.strip().split("\t")
+    record = _named(names, cells)
+    if "(empty)" in cells:
+        record |= {name: "" for name, cell in zip(names, cells, strict=True) if cell == "(empty)"}
     if "\\" in line:
         record = {name: _ESCAPED_BYTE.sub(_unescape, value) for name, value in record.items()}
     return record | {"_path": stream} if stream else record

@@ -9,6 +9,8 @@ from typing import Any
 from . import _limits
 
 NOTHING = frozenset({"", "-", "?", "(empty)", "(null)", "[unknown]"})
+EMPTY = frozenset({"", "(empty)"})
+HEADERS = frozenset({"user_agent_original", "http_request_referrer"})
 TRANSPORTS = {"6": "tcp", "17": "udp", "1": "icmp"}
 _WITH_PORT = re.compile(r"\[(.+)\](?::(\d{1,5}))?|([^:]+):(\d{1,5})|(.+)[#(](\d{1,5})\)?")
 _GROUPED = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
@@ -52,6 +54,7 @@ def integer(text: str | None) -> int | None:
         return int(Decimal(text.replace(",", "."))) if _SCIENTIFIC.fullmatch(text) else None
 
 
+@lru_cache(maxsize=1 << 14)
 def column_key(name: str) -> str:
     """What `Client IP`, `client_ip` and `ClientIp` have in common."""
     return _BETWEEN_WORDS.sub("", name).lower()
@@ -70,8 +73,8 @@ def as_text(value: Any) -> str:
 def flatten(record: dict[str, Any]) -> dict[str, str]:
     """Nested JSON as dotted names and text.
 
-    A list of plain values is joined by commas, a list of name-value pairs (as HTTP headers often
-    are) is keyed by name in lower case, and any other list by position.
+    A list of plain values is joined by commas. A list of name-value pairs is keyed by name: in
+    lower case if it is spelt as HTTP headers often are. Any other list is keyed by position.
     """
     flat: dict[str, str] = {}
     _flatten(record, "", flat, 0)
@@ -82,20 +85,29 @@ def _flatten(record: dict[Any, Any], prefix: str, flat: dict[str, str], depth: i
     if depth > _limits.NESTING or len(prefix) > 1024:
         raise Unreadable(f"nested over {_limits.NESTING} deep")
     for key, value in record.items():
-        name = f"{prefix}{key}"
-        if type(value) is str:
-            flat[name] = value
-        elif type(value) is dict:
-            _flatten(value, name + ".", flat, depth + 1)
-        elif type(value) is not list:
-            flat[name] = as_text(value)
+        kind = type(value)
+        if kind is str:
+            flat[prefix + key] = value
+        elif kind is dict:
+            _flatten(value, f"{prefix}{key}.", flat, depth + 1)
+        elif kind is not list:
+            flat[prefix + key] = as_text(value)
         elif not any(isinstance(item, dict | list) for item in value):
-            flat[name] = ",".join(map(as_text, value))
-        elif all(type(item) is dict and item.keys() == {"name", "value"} for item in value):
-            pairs = {as_text(item["name"]).lower(): item["value"] for item in value}
-            _flatten(pairs, name + ".", flat, depth + 1)
+            flat[prefix + key] = ",".join(map(as_text, value))
         else:
-            _flatten(dict(enumerate(value)), name + ".", flat, depth + 1)
+            _flatten(_keyed(value), f"{prefix}{key}.", flat, depth + 1)
+
+
+def _keyed(items: list[Any]) -> dict[str, Any]:
+    names = {frozenset(item) if type(item) is dict else None for item in items}
+    if names == {frozenset({"name", "value"})}:
+        keyed = {as_text(item["name"]).lower(): item["value"] for item in items}
+    elif names == {frozenset({"Name", "Value"})}:
+        keyed = {as_text(item["Name"]): item["Value"] for item in items}
+    else:
+        keyed = {}
+    # A name that is repeated must not cost a value.
+    return keyed if len(keyed) == len(items) else {str(n): item for n, item in enumerate(items)}
 
 
 def remember(table: dict[Any, Any], key: object, value: object) -> None:

@@ -1,13 +1,14 @@
 """Reads the state of a case off its board."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 from moot import Result, View, hypotheses, outcome
 
-from .._detect.pivots import HOST_ADDRESS, RESOLVED
+from .._detect.followed import HOST_ADDRESS, RESOLVED
+from .._detect.notes import CLOUD_NAMES, RANK
 from .._facts import (
+    EDITION,
     Advice,
     Finding,
     Incidents,
@@ -16,16 +17,20 @@ from .._facts import (
     Narrative,
     Reading,
     RulePack,
+    Settings,
     Unreachable,
 )
-from .._incidents import Findings, in_order, steps
+from .._incidents import Findings, in_order, steps, told_apart
 from .._judgement import IMPACT, ORIGIN, UNKNOWN
+from . import words
+
+_SCOPE = {"since", "until", "hosts", "allow", "min_level"}
 
 
 def report(view: View, result: Result | None = None) -> dict[str, Any]:
     """Give what `moot investigate --format json` prints. `result` adds how the run ended."""
     entries = {entry.id: entry for entry in view.all(Finding)}
-    findings = {id: entry.value for id, entry in entries.items()}
+    findings = told_apart({id: entry.value for id, entry in entries.items()})
     sorted_out = view.get(Incidents)
     groups = [
         ids
@@ -34,7 +39,9 @@ def report(view: View, result: Result | None = None) -> dict[str, Any]:
     ]
     incident = {id: number for number, ids in enumerate(groups, 1) for id in ids}
     chains = [chain for ids in groups if (chain := _chain(findings, ids))]
-    return {
+    held = view.get(Settings)
+    settings = held.value if held else Settings()
+    whole = {
         **_subject(view, ORIGIN, findings),
         "stop_reason": str(result.reason) if result else None,
         "impact": _subject(view, IMPACT, findings),
@@ -57,12 +64,40 @@ def report(view: View, result: Result | None = None) -> dict[str, Any]:
         ],
         "inputs": _inputs(view),
         "rules": _rules(view),
+        "scope": settings.model_dump(mode="json", include=_SCOPE) | {"hidden": 0},
         "synthetic": any(entry.value.synthetic for entry in view.all(InputFile)),
         "failures": [
             {"source": failure.source, "error": failure.error}
             for failure in (result.failures if result else ())
             if failure.parked
         ],
+    }
+    whole["headline"] = words.headline(whole)
+    return _from_level(whole, settings.min_level)
+
+
+def _from_level(whole: dict[str, Any], level: str) -> dict[str, Any]:
+    """Leave out the lesser findings, but for those that a verdict or a hypothesis cites."""
+    shown = {item["id"] for item in whole["evidence"] if RANK[item["level"]] >= RANK[level]}
+    cited = {id for each in whole["hypotheses"] for id in (*each["supports"], *each["refutes"])}
+    cited |= {
+        id for each in (*whole["rivals"], *whole["impact"]["rivals"]) for id in each["supports"]
+    }
+    cited |= {id for passage in whole["narrative"] for id in passage["evidence"]}
+
+    def kept(chain: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        steps = (
+            step | {"evidence": [id for id in step["evidence"] if id in shown]} for step in chain
+        )
+        return [step for step in steps if step["evidence"]]
+
+    evidence = [item for item in whole["evidence"] if item["id"] in shown or item["id"] in cited]
+    return whole | {
+        "chain": kept(whole["chain"]),
+        "unrelated": [*filter(None, map(kept, whole["unrelated"]))],
+        "path": [hop for hop in whole["path"] if hop["evidence"] in shown],
+        "evidence": evidence,
+        "scope": whole["scope"] | {"hidden": len(whole["evidence"]) - len(evidence)},
     }
 
 
@@ -139,22 +174,26 @@ def _rules(view: View) -> dict[str, Any] | None:
 
 
 def _path(findings: Findings, ids: Sequence[str]) -> list[dict[str, Any]]:
-    """Say who reached whom. A log that names no host stands in for its server."""
+    """Say who reached whom. Where a log names no host, the hop ends at what the log is of."""
     known = [findings[id] for id in in_order(findings, findings)]
     hosts = {f.source: f.host for f in known if f.kind == HOST_ADDRESS.kind}
     hosts |= {f.target: f.domain for f in known if f.kind == RESOLVED.kind}
     hops: dict[tuple[str, str, str], dict[str, Any]] = {}
     for id in ids:
         finding = findings[id]
-        start = finding.source or finding.host
-        end = finding.domain or finding.target or finding.host or PurePath(finding.origin.path).name
-        start, end = hosts.get(start, start), hosts.get(end, end)
+        start = "many outside addresses" if finding.strangers else finding.source or finding.host
+        named = finding.domain or finding.target or finding.host
+        start, end = hosts.get(start, start), hosts.get(named, named) or _service(finding)
         if finding.is_alert and start and start != end:
+            hop = {"from": start, "to": end, "to_is_named": bool(named), "evidence": id}
             at = finding.model_dump(mode="json", include={"at"})
-            hops.setdefault(
-                (start, end, finding.kind), at | {"from": start, "to": end, "evidence": id}
-            )
+            hops.setdefault((start, end, finding.kind), at | hop)
     return list(hops.values())
+
+
+def _service(finding: Finding) -> str:
+    service = finding.service or "host"
+    return service if service in CLOUD_NAMES else f"unnamed {service}"
 
 
 def _inputs(view: View) -> list[dict[str, Any]]:
@@ -167,6 +206,8 @@ def _inputs(view: View) -> list[dict[str, Any]]:
         if file.path in unreachable:
             problem = "has moved or changed, so it could not be searched again"
         account = reading.model_dump(mode="json", exclude={"file", "settings", "shares"})
+        if file.kind == "events" and file.edition < EDITION:
+            account["assumptions"].append(words.EARLIER_EDITION)
         named = file.model_dump(include={"path", "kind", "format", "sha256"})
         inputs.append({**named, **account, "problem": problem})
     return inputs

@@ -1,5 +1,6 @@
 """The report as one HTML file, with no script and nothing to fetch."""
 
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -14,7 +15,10 @@ with needs_extra("logs"):
 
 _MOST_PLACES = 7
 _MOST_HOPS = 30
-_WIDTH, _LEFT, _TOP, _ROW = 960, 70, 64, 38
+_WIDTH, _LEFT, _ROW, _LINE = 960, 80, 38, 15
+_CHARACTER = 8.4
+"""The width of one in a place's name, which is set in a fixed font so that it can be fitted."""
+_NAME_LINES = 4
 
 
 def render(report: Report) -> str:
@@ -42,10 +46,39 @@ def _map(hops: list[Report]) -> dict[str, Any]:
     places = places[:_MOST_PLACES]
     drawn = [hop for hop in hops if hop["from"] in places and hop["to"] in places][:_MOST_HOPS]
     column = (_WIDTH - _LEFT) / max(len(places), 1)
-    x = {name: round(_LEFT + column * (index + 0.5)) for index, name in enumerate(places)}
+    unnamed = {hop["to"] for hop in hops if not hop["to_is_named"]}
+    columns: dict[str, dict[str, Any]] = {
+        name: {
+            "x": round(_LEFT + column * (index + 0.5)),
+            "lines": _wrapped(name, int(column / _CHARACTER) - 1),
+            "is_named": name not in unnamed,
+        }
+        for index, name in enumerate(places)
+    }
+    head = _LINE * max((len(each["lines"]) for each in columns.values()), default=1) + 11
     rows = [
-        {"hop": hop, "y": _TOP + _ROW * index, "start": x[hop["from"]], "end": x[hop["to"]]}
+        {"hop": hop, "y": head + _ROW * (index + 1)}
+        | {"start": columns[hop["from"]]["x"], "end": columns[hop["to"]]["x"]}
         for index, hop in enumerate(drawn)
     ]
-    height = _TOP + _ROW * len(rows) - 14
-    return {"x": x, "rows": rows, "width": _WIDTH, "height": height, "more": len(hops) - len(rows)}
+    return {
+        "columns": columns,
+        "rows": rows,
+        "width": _WIDTH,
+        "head": head,
+        "line": _LINE,
+        "height": head + _ROW * len(rows) + 24,
+        "more": len(hops) - len(rows),
+    }
+
+
+def _wrapped(name: str, width: int) -> list[str]:
+    """Break a name after its dots, hyphens and spaces where it can be."""
+    lines = [""]
+    for part in re.findall(rf"[^ .:-]{{1,{width - 1}}}[ .:-]?|.", name):
+        if len(lines[-1] + part) > width:
+            lines.append("")
+        lines[-1] += part
+    if len(lines) > _NAME_LINES:
+        lines[_NAME_LINES - 1 :] = [lines[_NAME_LINES - 1][: width - 1] + "…"]
+    return lines

@@ -1,15 +1,18 @@
-"""The timeline as CSV."""
+"""The timeline as CSV, for a spreadsheet or for Timesketch."""
 
 import csv
 import io
+from datetime import datetime
 
 from moot._terminal import printable
 
+from .._detect.notes import RANK
 from .words import Report
 
 _COLUMNS = (
     *("at", "incident", "level", "stage", "summary", "count", "until", "host", "account"),
-    *("source", "target", "techniques", "rules", "path", "record", "id"),
+    *("source", "target", "techniques", "rules", "path", "record", "id", "rule"),
+    *("datetime", "timestamp_desc", "message"),  # the three that Timesketch requires
 )
 
 
@@ -18,10 +21,15 @@ def render(report: Report) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(_COLUMNS)
-    for item in report["evidence"]:
+    least = RANK[report["scope"]["min_level"]]
+    for item in (item for item in report["evidence"] if RANK[item["level"]] >= least):
         row = {
             **item,
             **item["origin"],
+            "rule": item["kind"],
+            "datetime": datetime.fromisoformat(item["at"]).isoformat(),
+            "timestamp_desc": "First record" if item["count"] > 1 else "Record",
+            "message": item["summary"],
             "techniques": " ".join(item["techniques"]),
             "rules": "; ".join(f"{rule['title']} ({rule['author']})" for rule in item["rules"]),
         }

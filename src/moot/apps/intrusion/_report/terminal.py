@@ -1,7 +1,7 @@
 """The report for a terminal. Whatever came from a log is shown as text, never as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -70,18 +70,22 @@ class _Layout:
 
     def _summary(self) -> Panel:
         report = self._report
-        lines = [_text(words.headline(report), "bold"), _text(words.standing(report))]
+        lines = [_text(report["headline"], "bold"), _text(words.standing(report))]
         if impact := words.impact_words(report):
             lines.append(Text.assemble(("Impact: ", "bold"), printable(impact)))
         if elsewhere := words.elsewhere(report):
             lines.append(Text(elsewhere))
+        if gap := words.gap(report):
+            lines.append(Text(gap, "yellow"))
+        if scope := words.scope(report):
+            lines.append(_text(scope))
         for failure in report["failures"][:_MOST_LISTED]:
             lines.append(_text(f"{failure['source']} failed: {failure['error']}", "red"))
         lines.append(Text(words.coverage(report), "dim"))
         if reason := report["stop_reason"]:
             lines.append(Text(f"The run stopped because {words.stop_words(reason)}.", "dim"))
         grave = words.has_verdict(report) or report["impact"]["needs_human"] or report["failures"]
-        colour = "red" if grave else "yellow" if report["chain"] else "green"
+        colour = "red" if grave else "green" if report["headline"] == words.ALL_CLEAR else "yellow"
         title = "Synthetic example" if report["synthetic"] else None
         body = Group(*lines)
         return Panel(body, title=title, title_align="left", border_style=colour, expand=False)
@@ -109,7 +113,7 @@ class _Layout:
             *words.tags(first),
             f"by {first['found_by']}",
             *notes,
-            *[first["id"]] * bool(self._board),
+            *([first["id"]] if self._board else []),
         ]
         parts += [f"Sigma: {rule['title']} ({rule['author']})" for rule in first["rules"][:2]]
         stage = _text(step["stage"].replace("-", " "), _COLOURS[first["level"]])
@@ -195,10 +199,12 @@ class _Layout:
         for each in inputs:
             for remark in words.remarks(each):
                 said.setdefault(remark, []).append(self._paths[each["path"]])
-        for remark, names in said.items():
+        for remark, names in islice(said.items(), _MOST_INPUTS):
             more = f" and {len(names) - _MOST_LISTED:,} more" * (len(names) > _MOST_LISTED)
             line = _text(f"{', '.join(names[:_MOST_LISTED])}{more}: {remark}")
             yield Text.assemble(("! ", "yellow"), line)
+        if len(said) > _MOST_INPUTS:
+            yield Text(f"and {counted(len(said) - _MOST_INPUTS, 'further remark')}. {_SEE_PAGE}")
         if rules := self._report["rules"]:
             unusable = len(rules["unusable"])
             why = f"; {unusable:,} could not be used (--format html says why)" if unusable else ""

@@ -6,14 +6,23 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
+from .._readers import OWN_REPORT
+
 Report = Mapping[str, Any]
 
+ALL_CLEAR = "No sign of an attack"
+EARLIER_EDITION = (
+    "An earlier release examined it, and did not count the records that it could not understand. "
+    "Name the file again to examine it afresh."
+)
+_UNKNOWN_ORIGIN = "Suspicious activity of unknown origin"
 _VERDICTS = {
     "external_attack": "an attack from outside",
     "lateral_movement": "lateral movement inside the network",
     "data_exfiltration_confirmed": "data was gathered and sent outside",
     "data_exfiltration_suspected": "data may have been taken",
     "ransomware_detected": "ransomware ran",
+    "containment": "at once",
     "ransomware_suspected": "ransomware may be on its way",
 }
 _STOPS = {
@@ -28,22 +37,73 @@ def verdict_words(verdict: str) -> str:
 
 
 def headline(report: Report) -> str:
+    """It needs the whole report, before any level is hidden. Others read `report["headline"]`."""
     if report["status"] == "no_conclusion":
         return "The investigation is not finished"
     if report["status"] == "inconclusive":
         sides = ", or ".join(verdict_words(rival["verdict"]) for rival in report["rivals"])
         return f"Undecided: {sides}"
     if _only_attempts(report):
+        if gap(report):
+            return "Attempts from outside, and not everything was examined"
         return "Attempts from outside, with no sign that they worked"
     if has_verdict(report):
         return verdict_words(report["verdict"]).capitalize()
     if report["chain"]:
-        return "Suspicious activity of unknown origin"
+        return _UNKNOWN_ORIGIN
     if report["failures"]:
         return "The investigation is not finished"
-    if any(each["records"] for each in report["inputs"] if each["kind"] == "events"):
-        return "No sign of an attack"
-    return "No log records were read"
+    logs = [each for each in report["inputs"] if each["kind"] == "events"]
+    records, excluded, unexamined = (
+        sum(each[name] for each in logs) for name in ("records", "excluded", "unexamined")
+    )
+    if not records:
+        return "No log records were read"
+    if records == excluded:
+        return "No record lies in the chosen time and hosts"
+    if records == excluded + unexamined:
+        return "These logs were not understood"
+    if gap(report):
+        return "No alert, but not everything was examined"
+    narrowed = excluded or any(item["kind"] == "allowed" for item in report["evidence"])
+    return "No alert in what was not left out or allowed" if narrowed else ALL_CLEAR
+
+
+def gap(report: Report) -> str:
+    """Say what the case holds that nobody examined, or give "" if there is nothing."""
+    inputs = report["inputs"]
+    unexamined = sum(each["unexamined"] for each in inputs)
+    skipped = sum(each["skipped"] for each in inputs if each["kind"] == "events")
+    unused = sum(map(_is_missed, inputs))
+    parts = [f"{counted(unexamined, 'record')} that no specialist understood"] if unexamined else []
+    parts += [f"{counted(skipped, 'record')} that could not be read"] if skipped else []
+    parts += [f"{counted(unused, 'file')} that could not be used"] if unused else []
+    if earlier := sum(EARLIER_EDITION in each["assumptions"] for each in inputs):
+        parts.append(f"whatever an earlier release missed in {counted(earlier, 'file')}")
+    return f"Not examined: {', '.join(parts)}." if parts else ""
+
+
+def _is_missed(entry: Report) -> bool:
+    nothing_lost = ("empty", "same content as", "a header with no rows", OWN_REPORT)
+    return entry["kind"] == "unusable" and not entry["problem"].startswith(nothing_lost)
+
+
+def scope(report: Report) -> str:
+    """Say how the responder has narrowed the case, or give "" if they have not."""
+    chosen, parts = report["scope"], []
+    parts += [
+        f"{end} {' '.join(clock(chosen[end]))} UTC" for end in ("since", "until") if chosen[end]
+    ]
+    parts += [f"on {', '.join(chosen['hosts'])}"] if chosen["hosts"] else []
+    excluded = sum(each["excluded"] for each in report["inputs"])
+    said = [f"Only records {', '.join(parts)}: {excluded:,} left out."] if parts else []
+    if chosen["allow"]:
+        said.append(f"Allowed: {', '.join(chosen['allow'])}.")
+    if chosen["hidden"]:
+        said.append(
+            f"{counted(chosen['hidden'], 'finding')} below {chosen['min_level']} not listed."
+        )
+    return " ".join(said)
 
 
 def has_verdict(report: Report) -> bool:
@@ -67,7 +127,7 @@ def standing(report: Report) -> str:
         kinds = counted(len(report["supports"]), "kind")
         rival = " The rival verdict was overruled." * (report["resolution"] == "arbitrated")
         return f"{report['verdict']}: {report['confidence']}, on {kinds} of evidence.{rival}"
-    if report["chain"]:
+    if report["headline"] == _UNKNOWN_ORIGIN:
         return "Nothing in these logs shows whether it came from outside or from another host."
     return "Nothing reached the level of an alert. That is as far as these logs and detections go."
 

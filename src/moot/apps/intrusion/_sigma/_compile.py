@@ -1,10 +1,11 @@
 """From Sigma's YAML, by way of pySigma, to compiled rules. Only a cold start imports this."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from moot._extras import needs_extra
 
@@ -15,6 +16,7 @@ with needs_extra("logs"):
     import re2
     import yaml
     from sigma import conditions, types
+    from sigma.correlations import SigmaCorrelationTimespan
     from sigma.exceptions import SigmaError
     from sigma.rule import SigmaRule
 
@@ -23,7 +25,10 @@ _NESTING = 32
 _PARTS = 100_000
 _TECHNIQUE = re.compile(r"t\d{4}(\.\d{3})?")
 _TACTIC = re.compile(r"[a-z]+([_-][a-z]+)*")
-_OPERATORS: dict[str, Any] = {"LT": "lt", "LTE": "le", "GT": "gt", "GTE": "ge", "NEQ": "ne"}
+_OPERATORS: dict[str, Any] = {
+    "LT": "lt", "LTE": "le", "GT": "gt", "GTE": "ge", "EQ": "eq", "NEQ": "ne"
+}  # fmt: skip
+_CORRELATIONS = get_args(m.Correlation.__annotations__["type"])
 _ANY_TEXT, _ANY_CHARACTER = types.SpecialChars.WILDCARD_MULTI, types.SpecialChars.WILDCARD_SINGLE
 
 
@@ -31,7 +36,7 @@ class _Unsupported(Exception):
     pass
 
 
-def compile_file(content: bytes) -> Iterator[m.Rule | m.Unusable]:
+def compile_file(content: bytes) -> Iterator[m.Rule | m.Filter | m.Unusable]:
     """The results have no path yet, since the same text may be found under another."""
     try:
         _check_size(content)
@@ -44,7 +49,7 @@ def compile_file(content: bytes) -> Iterator[m.Rule | m.Unusable]:
     for document in documents:
         title = str(document.get("title", "")) if isinstance(document, dict) else ""
         try:
-            yield _rule(document)
+            yield _document(document)
         except (SigmaError, _Unsupported, re2.error) as error:
             yield m.Unusable("", title, str(error))
         except (AttributeError, TypeError, ValueError, LookupError, RecursionError) as error:
@@ -68,36 +73,91 @@ def _check_size(content: bytes) -> None:
             raise _Unsupported(f"nested over {_NESTING} deep, or of over {_PARTS:,} values")
 
 
-def _rule(document: Any) -> m.Rule:
+def _document(document: Any) -> m.Rule | m.Filter:
     if not isinstance(document, dict):
         raise _Unsupported("not a Sigma rule")
-    for key in ("correlation", "filter", "action"):
-        if key in document:
-            raise _Unsupported(f"`{key}` documents are not supported")
+    if "action" in document:
+        raise _Unsupported("`action` documents are not supported")
     if document.get("status") in ("deprecated", "unsupported"):
         raise _Unsupported(f"its status is {document['status']}")
+    if "filter" in document:
+        return _filter(document)
+    if "correlation" in document:
+        return _rule(document, m.Source(), None, _correlation(document))
+    return _rule(document, *_detection(document))
+
+
+def _detection(document: dict[str, Any]) -> tuple[m.Source, m.Condition]:
     # Only these parts go to pySigma, so that a rule is not lost to a misspelt date or id.
-    parts = {key: document[key] for key in ("title", "logsource", "detection") if key in document}
-    rule = SigmaRule.from_dict(parts | {"level": document.get("level") or "medium"})
-    condition = _either([_condition(each.parsed) for each in rule.detection.parsed_condition])
+    parts: dict[str, Any] = {
+        k: v for k, v in document.items() if k in ("title", "logsource", "detection")
+    }
+    rule = SigmaRule.from_dict(parts)
+    names = (rule.logsource.product, rule.logsource.category, rule.logsource.service)
+    source = m.Source(*((name or "").lower() for name in names))
+    spell = m.cloud_field if source.product in m.CLOUDS else str
+    conditions = [_condition(each.parsed, spell) for each in rule.detection.parsed_condition]
+    return source, _either(conditions)
+
+
+def _filter(document: dict[str, Any]) -> m.Filter:
+    detection = dict(document["filter"])
+    rules = _texts(detection.pop("rules", "any"))
+    source, condition = _detection(document | {"detection": detection})
+    return m.Filter(
+        document["title"], source, None if rules in ((), ("any",)) else rules, condition
+    )
+
+
+def _correlation(document: dict[str, Any]) -> m.Correlation:
+    given = document["correlation"]
+    if given.get("type") not in _CORRELATIONS:
+        raise _Unsupported(f"correlations of type {given.get('type')} are not supported")
+    if not given.get("rules") or "timespan" not in given:
+        raise _Unsupported("a correlation needs `rules` and `timespan`")
+    if not isinstance(condition := given.get("condition", {}), dict):
+        raise _Unsupported("a correlation's condition must be made of gt, gte, lt, lte, eq or neq")
+    fields = _texts(condition.get("field") or given.get("field"))
+    bounds = {_OPERATORS[k.upper()]: float(v) for k, v in condition.items() if k != "field"}
+    if not bounds and not given["type"].startswith("temporal"):
+        raise _Unsupported(f"{given['type']} needs a condition")
+    if not fields and given["type"].startswith("value"):
+        raise _Unsupported(f"{given['type']} needs a field")
+    return m.Correlation(
+        type=given["type"],
+        rules=_texts(given["rules"]),
+        seconds=SigmaCorrelationTimespan(given["timespan"]).seconds,
+        group_by=_texts(given.get("group-by")),
+        aliases=msgspec.convert(given.get("aliases", {}), dict[str, dict[str, str]]),
+        fields=fields,
+        bounds=bounds,
+        generate=bool(given.get("generate") or document.get("generate")),
+    )
+
+
+def _rule(
+    document: dict[str, Any],
+    source: m.Source,
+    condition: m.Condition | None,
+    correlation: m.Correlation | None = None,
+) -> m.Rule:
     tags = [tag.lower() for tag in _texts(document.get("tags"))]
     attack = [tag.removeprefix("attack.") for tag in tags if tag.startswith("attack.")]
-    source = rule.logsource
     return m.Rule(
-        id=str(document.get("id") or rule.title),
-        title=rule.title,
+        id=str(document.get("id") or document["title"]),
+        title=str(document["title"]),
+        name=str(document.get("name") or ""),
         author=", ".join(_texts(document.get("author"))) or "unknown",
-        level=msgspec.convert(str(rule.level), m.Level),
+        level=msgspec.convert(str(document.get("level") or "medium").lower(), m.Level),
         status=str(document.get("status") or ""),
         description=" ".join(str(document.get("description") or "").split()),
         tactics=tuple(name.replace("_", "-") for name in attack if _TACTIC.fullmatch(name)),
         techniques=tuple(name.upper() for name in attack if _TECHNIQUE.fullmatch(name)),
         false_positives=_texts(document.get("falsepositives")),
         path="",
-        source=m.Source(
-            *((name or "").lower() for name in (source.product, source.category, source.service))
-        ),
+        source=source,
         condition=msgspec.Raw(msgspec.json.encode(condition)),
+        correlation=correlation,
     )
 
 
@@ -105,19 +165,26 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(str, value if isinstance(value, list) else filter(None, [value])))
 
 
-def _condition(node: Any) -> m.Condition:
+def _condition(node: Any, spell: Callable[[str], str]) -> m.Condition:
     match node:
         case conditions.ConditionAND():
-            return m.And(tuple(map(_condition, node.args)))
+            return m.And(tuple(_condition(each, spell) for each in node.args))
         case conditions.ConditionOR():
-            return _either([*map(_condition, node.args)])
+            return _either([_condition(each, spell) for each in node.args])
         case conditions.ConditionNOT():
-            return m.Not(_condition(node.args[0]))
+            return m.Not(_condition(node.args[0], spell))
         case conditions.ConditionFieldEqualsValueExpression():
-            return _value(node.field, node.value)
+            test = _value(_meant(spell(node.field), node.value), node.value)
+            return replace(test, other=spell(test.other)) if isinstance(test, m.Refers) else test
         case conditions.ConditionValueExpression():
             return _value(m.KEYWORDS, node.value)
     raise _Unsupported("its condition selects nothing")
+
+
+def _meant(field: str, value: Any) -> str:
+    """In W3C logs `cs-uri-query` is the query alone, but published rules also seek paths there."""
+    is_path = isinstance(value, types.SigmaString) and "/" in str(value).partition("=")[0]
+    return "cs-uri" if is_path and field in ("cs-uri-query", "c-uri-query") else field
 
 
 def _either(parts: list[m.Condition]) -> m.Condition:

@@ -51,9 +51,15 @@ def as_test(condition: m.Condition, lacking: frozenset[str], negated: bool = Fal
     if isinstance(condition, m.Contains):
         return _contains(field, condition.texts)
     if isinstance(condition, m.Refers):
-        return lambda seen: _refers(condition, seen.fields)
+        return lambda seen: _refers(condition, seen.fields, negated)
     holds = _of_value(condition)
-    return lambda seen: field in seen.fields and holds(seen.fields[field])
+
+    def test_value(seen: Seen) -> bool:
+        if (value := seen.fields.get(field)) is None:
+            return False
+        return any(map(holds, value.split("\n"))) if type(value) is m.Several else holds(value)
+
+    return test_value
 
 
 def _contains(field: str, texts: tuple[str, ...]) -> Test:
@@ -105,9 +111,10 @@ def _of_value(condition: m.Regex | m.InNetwork | m.Compare | m.Exists) -> Callab
     return lambda _: True
 
 
-def _refers(condition: m.Refers, fields: Fields) -> bool:
+def _refers(condition: m.Refers, fields: Fields, negated: bool) -> bool:
+    """A missing field neither equals another nor differs from it, so it goes against the rule."""
     if condition.field not in fields or condition.other not in fields:
-        return False
+        return negated
     other = m.searchable(fields[condition.other])
     sought = m.EDGE * condition.at_start + other + m.EDGE * condition.at_end
     return sought in m.edged(fields[condition.field])

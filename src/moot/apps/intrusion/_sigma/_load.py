@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from moot import BadInput
 from moot._extras import needs_extra
 
 from .._readers import File, walk
-from ._model import Rule, Unusable
+from ._link import filtered, linked
+from ._model import Filter, Rule, Unusable
 from ._plan import planned
 from ._ruleset import RuleSet
 from ._sources import is_read
@@ -24,57 +26,75 @@ with needs_extra("logs"):
 
 _LARGEST_FILE = 4 << 20
 _KEPT_CACHES = 8
-_COMPILER = ("_compile.py", "_model.py", "_plan.py")
+_COMPILER = ("_compile.py", "_link.py", "_load.py", "_model.py", "_plan.py")
 StrPath = str | os.PathLike[str]
 
 
 class _Compiled(msgspec.Struct):
-    """Rules are filed by the position of their file, so that a moved pack stays cached."""
+    """A path here is a pack's position and a place in it, so that a moved pack stays cached."""
 
-    rules: list[tuple[int, Rule]] = []
-    unusable: list[tuple[int, Unusable]] = []
+    rules: list[Rule] = []
+    unusable: list[Unusable] = []
 
 
 def load_rules(paths: StrPath | Iterable[StrPath], *, cache: StrPath | None = None) -> RuleSet:
     """The rules in files, folders and archives. `cache` is a folder, by default the user's."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    unusable: list[Unusable] = []
-    files = [file for path in given for file in _rule_files(path, unusable)]
+    given = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     digest = hashlib.sha256()
-    compiler = (Path(__file__).with_name(name).read_bytes() for name in _COMPILER)
-    for content in (*compiler, *(content for _, content in files)):
-        digest.update(hashlib.sha256(content).digest())
+    for name in _COMPILER:
+        digest.update(Path(__file__).with_name(name).read_bytes())
+    for path in given:
+        digest.update(_fingerprint(path))
     folder = Path(cache) if cache else platformdirs.user_cache_path("moot") / "sigma"
     entry = folder / f"{digest.hexdigest()}.json"
     if (compiled := _cached(entry)) is None:
-        compiled = _compile([content for _, content in files])
+        compiled = _compile(given)
         _keep(entry, compiled)
-    unusable += [msgspec.structs.replace(u, path=files[at][0]) for at, u in compiled.unusable]
-    placed = (msgspec.structs.replace(rule, path=files[at][0]) for at, rule in compiled.rules)
-    rules = _usable(placed, unusable)
+
+    packs = {str(position): str(Path(path)) for position, path in enumerate(given)}
+
+    def placed(path: str) -> str:
+        position, _, inner = path.partition(":")
+        return packs[position] + inner
+
+    unusable = [replace(each, path=placed(each.path)) for each in compiled.unusable]
+    rules = _usable((replace(rule, path=placed(rule.path)) for rule in compiled.rules), unusable)
+    rules = linked(rules, unusable)
     if not rules:
         cause = f"{unusable[0].path}: {unusable[0].reason}" if unusable else "no .yml file is there"
-        raise BadInput(f"No usable Sigma rule in {', '.join(map(str, given))} ({cause}).")
+        raise BadInput(f"No usable Sigma rule in {', '.join(given)} ({cause}).")
     return RuleSet(rules, unusable, digest.hexdigest())
 
 
-def _rule_files(path: StrPath, unusable: list[Unusable]) -> Iterator[tuple[str, bytes]]:
-    """A file that is named outright is a rule, whatever it is called."""
-    for file in walk([path]):
-        named = file.path == os.fspath(path)
-        inner = Path(file.path).parts[len(Path(path).parts) :]
-        if file.problem and named and not Path(path).exists():
-            raise BadInput(f"No Sigma rules at {file.path}: there is no such file or folder.")
+def _fingerprint(path: str) -> bytes:
+    """An archive is hashed as it is, which is far quicker than unpacking it."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+    unusable: list[Unusable] = []
+    files = [(name, hashlib.sha256(text).digest()) for name, text in _rule_files(path, unusable)]
+    return hashlib.sha256(msgspec.json.encode([files, unusable])).digest()
+
+
+def _rule_files(path: str, unusable: list[Unusable]) -> Iterator[tuple[str, bytes]]:
+    """Each file by its place in the pack. One that is named outright needs no suffix."""
+    pack = Path(path)
+    if not pack.exists():
+        raise BadInput(f"No Sigma rules at {path}: there is no such file or folder.")
+    for file in walk([pack]):
+        inner = Path(file.path).parts[len(pack.parts) :]
+        place = "".join(f"/{part}" for part in inner)
         if any(part.startswith(".") for part in inner):
             continue
         if file.problem:
-            unusable.append(Unusable(file.path, "", file.problem))
-        elif named or file.path.lower().endswith((".yml", ".yaml")):
+            unusable.append(Unusable(place, "", file.problem))
+        elif not inner or place.lower().endswith((".yml", ".yaml")):
             content, problem = _read(file)
             if problem:
-                unusable.append(Unusable(file.path, "", problem))
+                unusable.append(Unusable(place, "", problem))
             else:
-                yield file.path, content
+                yield place, content
 
 
 def _read(file: File) -> tuple[bytes, str]:
@@ -86,19 +106,27 @@ def _read(file: File) -> tuple[bytes, str]:
     return content, f"larger than {_LARGEST_FILE >> 20} MiB" if too_large else raw.damage
 
 
-def _compile(contents: list[bytes]) -> _Compiled:
+def _compile(packs: list[str]) -> _Compiled:
     from ._compile import compile_file
 
-    compiled = _Compiled()
-    for position, content in enumerate(contents):
-        for result in compile_file(content):
-            if isinstance(result, Rule):
-                compiled.rules.append((position, result))
-            else:
-                compiled.unusable.append((position, result))
-    rules = planned([rule for _, rule in compiled.rules])
-    compiled.rules = [(at, rule) for (at, _), rule in zip(compiled.rules, rules, strict=True)]
-    return compiled
+    rules: list[Rule] = []
+    filters: list[tuple[str, Filter]] = []
+    unusable: list[Unusable] = []
+    for position, pack in enumerate(packs):
+        unread: list[Unusable] = []
+        for place, content in _rule_files(pack, unread):
+            path = f"{position}:{place}"
+            for result in compile_file(content):
+                if isinstance(result, Filter):
+                    filters.append((path, result))
+                elif isinstance(result, Rule):
+                    rules.append(replace(result, path=path))
+                else:
+                    unusable.append(replace(result, path=path))
+        unusable += [replace(each, path=f"{position}:{each.path}") for each in unread]
+    rules = filtered(rules, filters, unusable)
+    plain = planned([rule for rule in rules if not rule.correlation])
+    return _Compiled([*plain, *(rule for rule in rules if rule.correlation)], unusable)
 
 
 def _usable(rules: Iterable[Rule], unusable: list[Unusable]) -> list[Rule]:

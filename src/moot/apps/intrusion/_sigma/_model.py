@@ -6,10 +6,17 @@ import msgspec
 
 Level = Literal["informational", "low", "medium", "high", "critical"]
 
+CLOUDS = frozenset({"aws", "azure", "m365", "okta"})
 KEYWORDS = ""
 """The field in which a search that names none is made: the whole record."""
 EDGE = "\0"
 """Stands at both ends of a value, so that one substring search also tests starts and ends."""
+
+
+class Several(str):
+    """The values of a field that has more than one, on a line each. A test holds if any fits."""
+
+    __slots__ = ()
 
 
 class _Node(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
@@ -86,6 +93,34 @@ class Plan(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """Texts by field, of which a match holds at least one. Empty if there are no such texts."""
 
 
+class Correlation(msgspec.Struct, frozen=True):
+    """When the matches of other rules, close together, are a match themselves."""
+
+    type: Literal[
+        "event_count", "value_count", "value_sum", "value_avg", "temporal", "temporal_ordered"
+    ]
+    rules: tuple[str, ...]
+    """Names or ids as written, and ids once the pack is linked."""
+    seconds: int
+    group_by: tuple[str, ...]
+    aliases: dict[str, dict[str, str]]
+    """For a name in `group_by`, the field that stands for it in each rule."""
+    fields: tuple[str, ...]
+    """Those whose values are counted or added up."""
+    bounds: dict[Literal["lt", "le", "gt", "ge", "eq", "ne"], float]
+    generate: bool
+
+
+class Filter(msgspec.Struct, frozen=True):
+    """A further condition for other rules."""
+
+    title: str
+    source: Source
+    rules: tuple[str, ...] | None
+    """Names or ids, or None for every rule of the source."""
+    condition: Condition
+
+
 class Rule(msgspec.Struct, frozen=True, eq=False):
     """The Detection Rule License asks that whatever reports a match names `author`."""
 
@@ -104,6 +139,9 @@ class Rule(msgspec.Struct, frozen=True, eq=False):
     """A `Condition` as JSON, decoded only if an event might satisfy it."""
     plan: msgspec.Raw = msgspec.Raw()
     """A `Plan` as JSON, decoded only if a log of its source turns up."""
+    name: str = ""
+    correlation: Correlation | None = None
+    """If there is one, the rule has no condition and no source of its own."""
 
 
 class Unusable(msgspec.Struct, frozen=True):
@@ -121,4 +159,11 @@ def searchable(text: str) -> str:
 
 
 def edged(text: str) -> str:
+    if type(text) is Several:
+        return EDGE + searchable(text).replace("\n", EDGE) + EDGE
     return f"{EDGE}{searchable(text)}{EDGE}"
+
+
+def cloud_field(name: str) -> str:
+    """Cloud rules disagree on the case of a field, and so do the exports, so it is ignored."""
+    return name.lower()

@@ -4,22 +4,32 @@ from collections.abc import Iterable
 
 from .._events import Event
 from ._index import Index
-from ._model import Rule, Source, Unusable
+from ._model import CLOUDS, Rule, Source, Unusable
 from ._sources import Kind, view, whole_text
 
 
 class RuleSet:
     def __init__(self, rules: Iterable[Rule], unusable: Iterable[Unusable], digest: str) -> None:
-        self.rules = tuple(rules)
+        self.by_id = {rule.id: rule for rule in rules}
+        self.rules = tuple(rule for rule in self.by_id.values() if not rule.correlation)
+        self.correlations = tuple(rule for rule in self.by_id.values() if rule.correlation)
         self.unusable = tuple(unusable)
         self.digest = digest
         """A hash of the rules' text and of the compiler."""
+        parts = [rule.correlation for rule in self.correlations if rule.correlation]
+        self.correlated = frozenset(id for part in parts for id in part.rules)
+        """The ids of the rules whose matches some correlation needs."""
+        self.silent = self.correlated - {id for part in parts if part.generate for id in part.rules}
+        """Those among them that raise no alert by themselves."""
         self._sources = {rule.source for rule in self.rules}
+        self._has_cloud_rules = any(source.product in CLOUDS for source in self._sources)
         self._by_kind: dict[Kind, Index] = {}
         self._by_sources: dict[frozenset[Source], Index] = {}
 
     def match(self, event: Event) -> list[Rule]:
-        """The rules that the event satisfies, in the order of their files."""
+        """The rules that the event satisfies, silent ones too, in the order of their files."""
+        if event.event_module == "cloud" and not self._has_cloud_rules:
+            return []
         if (seen := view(event)) is None:
             return []
         kind, fields = seen

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .._events import Event
-from ._model import Source
+from ._cloud import CLOUD_SERVICES, cloud_view
+from ._model import Several, Source
 
 
 class Kind(NamedTuple):
@@ -134,6 +135,16 @@ _INTEGRITY = {
     "S-1-16-12288": "High",
     "S-1-16-16384": "System",
 }
+_SERVICE_ACCOUNTS = {
+    "S-1-5-18": "NT AUTHORITY\\SYSTEM",
+    "S-1-5-19": "NT AUTHORITY\\LOCAL SERVICE",
+    "S-1-5-20": "NT AUTHORITY\\NETWORK SERVICE",
+}
+_HEADERS = {
+    "user_agent_original": ("cs-user-agent", "c-useragent"),
+    "http_request_referrer": ("cs-referer", "cs-referrer"),
+}
+_W3C_PREFIXES = ("c-", "s-", "r-", "cs-", "sc-", "cs(", "time-taken")
 _ONLY_IN_SYSMON = frozenset(
     {"OriginalFileName", "Description", "Product", "Company", "FileVersion", "Hashes", "ParentUser"}
 )
@@ -151,12 +162,17 @@ def view(event: Event) -> View | None:
         return _windows(event)
     if module == "linux":
         return _linux(event)
+    if module == "cloud":
+        product, services, fields = cloud_view(event)
+        return Kind(product, (), services), fields
+    if event.event_action == "process-start":
+        return _shipped_process(event)
     if module == "zeek":
         kind = Kind("zeek", _OF_ACTION.get(event.event_action, ()), (dataset,))
         return kind, _network_fields(event) | event.fields
     if module == "database":
         return _DATABASE, event.fields
-    if dataset == "firewall":
+    if dataset == "firewall" or (dataset, event.event_action) == ("appliance", "connection"):
         action = "blocked" if event.event_outcome == "blocked" else "accept"
         return _FIREWALL, _network_fields(event) | {"action": action}
     if dataset == "error":
@@ -172,7 +188,8 @@ def whole_text(event: Event) -> str:
     """What a keyword is sought in: the values, without the names and escapes of their syntax."""
     if event.event_module == "database":
         return event.db_query_text or event.message
-    if event.event_module == "windows" or event.raw[:1] == "{" or event.event_dataset == "auditd":
+    structured = event.event_module in ("windows", "cloud") or event.event_dataset == "auditd"
+    if structured or event.raw[:1] == "{":
         return "\n".join(event.fields.values()) or event.raw
     return event.raw
 
@@ -189,6 +206,7 @@ def _kinds() -> Iterator[Kind]:
             yield Kind("windows", categories, (service,))
     yield from (Kind("linux", categories, ("sysmon",)) for categories in _SYSMON.values())
     yield Kind("linux", (), ("auditd", "auth", "syslog", *_PROGRAMS.values()))
+    yield from (Kind(product, (), services) for product, services in CLOUD_SERVICES.items())
     yield Kind(services=("apache", "nginx"))
     yield from (_REGISTRY_DELETE, _WEB_SERVER, _PROXY, _DATABASE, _FIREWALL)
 
@@ -205,13 +223,15 @@ def _windows(event: Event) -> View:
     if event.message and event.event_dataset == "application":
         fields = {"Message": event.message} | fields
     if event.event_code == "4688" and kind.categories:
-        is_system = fields.get("SubjectUserSid") == "S-1-5-18"
+        # The subject started the process. If it runs as another account, that is the target.
+        role = "Subject" if fields.get("TargetUserName", "") in ("", "-") else "Target"
+        user = "\\".join(fields.get(f"{role}{part}Name", "") for part in ("Domain", "User"))
         return _process(
             kind,
             event,
-            User="NT AUTHORITY\\SYSTEM" if is_system else f"{event.user_domain}\\{event.user_name}",
+            User=_SERVICE_ACCOUNTS.get(fields.get(f"{role}UserSid", ""), user),
             IntegrityLevel=_INTEGRITY.get(fields.get("MandatoryLabel", ""), ""),
-            LogonId=fields.get("SubjectLogonId", ""),
+            LogonId=fields.get(f"{role}LogonId", ""),
         )
     if "registry_add" in kind.categories and fields.get("EventType", "").startswith("Delete"):
         return _REGISTRY_DELETE, fields
@@ -236,6 +256,15 @@ def _linux(event: Event) -> View:
     return Kind("linux", (), ("syslog", "auth", program)), event.fields
 
 
+def _shipped_process(event: Event) -> View:
+    """A process start from ECS or Defender, whose path tells which system it ran on."""
+    is_unix = event.process_executable.startswith("/")
+    kind = Kind("linux" if is_unix else "windows", ("process_creation",))
+    user = "\\".join(filter(None, ("" if is_unix else event.user_domain, event.user_name)))
+    known = {name: event.fields.get(name, "") for name in ("OriginalFileName", "IntegrityLevel")}
+    return _process(kind, event, User=user, **known)
+
+
 def _process(kind: Kind, event: Event, **more: str) -> View:
     """A process start from a log that records less than Sysmon, for which the rules are written."""
     named = {
@@ -246,8 +275,9 @@ def _process(kind: Kind, event: Event, **more: str) -> View:
         **dict.fromkeys(("IntegrityLevel", "CurrentDirectory", "LogonId"), ""),
         **more,
     }
-    lacking = _ONLY_IN_SYSMON.union(name for name, value in named.items() if not value)
-    return kind._replace(lacking=lacking), event.fields | _filled(named)
+    filled = _filled(named)
+    lacking = _ONLY_IN_SYSMON.union(named).difference(filled)
+    return kind._replace(lacking=lacking), event.fields | filled
 
 
 def _network_fields(event: Event) -> dict[str, str]:
@@ -262,23 +292,48 @@ def _network_fields(event: Event) -> dict[str, str]:
         named["record_type"] = event.dns_question_type
         named["answer"] = ",".join(event.dns_answers)
     elif event.url_original or event.url_domain:
-        url, path = event.url_original, event.url_path
-        name = path.rpartition("/")[2]
-        # Rules look for paths in cs-uri-query too, so it holds the whole target.
-        named |= dict.fromkeys(("c-uri", "cs-uri", "cs-uri-query", "c-uri-query"), url)
-        named |= dict.fromkeys(("cs-uri-stem", "c-uri-stem"), path)
-        named |= dict.fromkeys(("cs-user-agent", "c-useragent"), event.user_agent_original)
-        named |= dict.fromkeys(("cs-referer", "cs-referrer"), event.http_request_referrer)
-        named |= {
+        return _filled(named) | _request_fields(event)
+    return _filled(named)
+
+
+def _request_fields(event: Event) -> dict[str, str]:
+    """The W3C names. A log that has such columns itself, as IIS's does, gives them all."""
+    target, path, query = event.url_original, event.url_path, event.url_query
+    name = path.rpartition("/")[2]
+    fields = _filled(
+        {
+            "cs-uri": target,
+            "c-uri": target,
+            "cs-uri-stem": path,
+            "c-uri-stem": path,
+            "cs-uri-query": query,
+            "c-uri-query": query,
             "c-uri-extension": name.rpartition(".")[2] if "." in name else "",
             "c-ip": event.source_ip,
+            "s-ip": event.destination_ip,
+            "s-port": event.destination_port,
+            "s-computername": event.host_name,
             "cs-host": event.url_domain,
+            "r-dns": event.url_domain,
             "cs-method": event.http_request_method,
             "cs-username": event.user_name,
+            "cs-bytes": event.source_bytes,
             "sc-status": event.http_response_status_code,
             "sc-bytes": event.http_response_bytes,
         }
-    return _filled(named)
+    )
+    if event.url_domain and event.event_dataset != "access":
+        # A proxy logs the whole URL. Its rules are written for that and for the target alone.
+        scheme = "https" if event.destination_port == 443 else "http"
+        fields["c-uri"] = Several(f"{target}\n{scheme}://{event.url_domain}{target}")
+    for attribute, spellings in _HEADERS.items():
+        if (value := getattr(event, attribute)) or attribute in event.fields:
+            fields |= dict.fromkeys(spellings, value)
+    if event.event_dataset == "access":
+        for column, value in event.fields.items():
+            if (lowered := column.lower()).startswith(_W3C_PREFIXES):
+                fields.setdefault(lowered.replace("(", "-").removesuffix(")"), value)
+    return fields
 
 
 def _filled(named: Mapping[str, object]) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 from moot import Source
 
-from .correlation import Correlator, Dispatcher, timeline
+from .correlation import Correlator, dispatcher, timeline
 from .intel import threat_intel
-from .response import responder
-from .specialists import SPECIALISTS, collator, reader
+from .reading import collator, reader
+from .response import containment, responder
+from .specialists import SPECIALISTS, sigma_correlations
 from .verdicts import impact, insider, outsider, way_in
 
 TEAM: tuple[Source, ...] = (
@@ -13,12 +14,14 @@ TEAM: tuple[Source, ...] = (
     collator,
     threat_intel,
     *SPECIALISTS,
-    Dispatcher(),
+    sigma_correlations,
+    dispatcher,
     Correlator(),
     timeline,
     way_in,
     outsider,
     insider,
     impact,
+    containment,
     responder,
 )

@@ -1,39 +1,26 @@
 """The sources that see every finding: they pass leads round, and put findings together."""
 
 from datetime import timedelta
-from hashlib import sha256
 
-from moot import Entry, Fact, Revived, Settled, Source, TimelineEvent, Turn, View, Withdrawn, on
+from moot import Revived, Settled, Source, TimelineEvent, Turn, View, Withdrawn, on
 
-from .._detect.pivots import FOLLOWS
-from .._facts import Finding, Incidents, Lead, Reading, Search, Settings
-from .._incidents import Findings, incidents, steps
+from .._facts import EDITION, Finding, Incidents, Lead, Reading, Settings
+from .._incidents import Findings, incidents, steps, told_apart, urgent
 
 
 def findings_in(view: View) -> Findings:
-    return {entry.id: entry.value for entry in view.all(Finding)}
+    return told_apart({entry.id: entry.value for entry in view.all(Finding)})
 
 
-class Dispatcher(Source):
-    """Waits for a lull, so that one pass through a file follows all the leads so far."""
+@on(Settled(Finding), writes=Lead, timeout=None)
+def dispatcher(_: list[Finding], turn: Turn[None]) -> None:
+    """Post the leads of new findings, for whoever can use them.
 
-    name = "dispatcher"
-    watches = (Settled(Finding, Reading), Revived(Lead))
-    writes = (Lead, Search)
-    timeout = None
-
-    def act(self, new: list[Entry[Fact]], turn: Turn[None]) -> None:
-        for entry in new:
-            for lead in entry.value.leads if isinstance(entry.value, Finding) else ():
-                turn.post(lead, because=(entry.id,))
-        leads, readings = turn.all(Lead), turn.all(Reading)
-        for specialist, kinds in FOLLOWS.items():
-            ids = sorted(lead.id for lead in leads if lead.value.kind in kinds)
-            digest = sha256(" ".join(ids).encode()).hexdigest()[:16]
-            for reading in readings if ids else ():
-                if specialist in reading.value.shares:
-                    search = Search(reading=reading.id, specialist=specialist, leads=digest)
-                    turn.post(search, because=(reading.id,))
+    It waits for a lull, so that one pass through a file follows many.
+    """
+    for entry in turn.new:
+        for lead in entry.value.leads if isinstance(entry.value, Finding) else ():
+            turn.post(lead.model_copy(update={"edition": EDITION}), because=(entry.id,))
 
 
 class Correlator(Source):
@@ -48,7 +35,11 @@ class Correlator(Source):
         (settings,) = turn.all(Settings)
         findings = findings_in(turn)
         groups = incidents(findings, timedelta(hours=settings.value.thresholds.related_hours))
-        return Incidents(groups=tuple(map(tuple, groups)), supports=tuple(sorted(findings)))
+        return Incidents(
+            groups=tuple(map(tuple, groups)),
+            supports=tuple(sorted(findings)),
+            urgent=tuple(urgent(findings, groups)),
+        )
 
 
 @on(Incidents, where=lambda case: case.groups, reads=Finding, writes=TimelineEvent)

@@ -8,8 +8,10 @@ from .. import _events
 from .._detect.indicators import Watchlist
 from .._facts import Finding, Indicator, Origin, Reading, Unreachable
 from .._findings import finding_from
-from .._spool import Gone, indicators, parsed
-from .specialists import notebooks, progress
+from .._reopening import Gone
+from .._spool import every_record, indicators
+from .reading import progress
+from .specialists import notebooks
 
 _NAME = "threat-intel"
 Readings = Sequence[Entry[Reading]]
@@ -21,7 +23,7 @@ def threat_intel(_: list[Reading], turn: Turn[None]) -> None:
     new = {entry.id for entry in turn.new}
     readings = sorted(turn.all(Reading), key=lambda entry: entry.value.file.location)
     lists = [entry for entry in readings if entry.value.file.kind == "indicators"]
-    logs = [entry for entry in readings if entry.value.shares]
+    logs = [entry for entry in readings if entry.value.file.kind == "events"]
     _match(turn, lists, [log for log in logs if log.id in new])
     _match(
         turn, [one for one in lists if one.id in new], [log for log in logs if log.id not in new]
@@ -34,7 +36,7 @@ def _match(turn: Turn[None], lists: Readings, logs: Readings) -> None:
     for log in logs if listed else ():
         file, settings = log.value.file, log.value.settings
         try:
-            events = parsed(file, settings).events(told=progress(turn, "checking", file))
+            events = every_record(file, settings, progress(turn, "checking", file))
         except Gone:
             turn.post(Unreachable(path=file.path), because=(log.id,))
             continue
@@ -45,7 +47,7 @@ def _match(turn: Turn[None], lists: Readings, logs: Readings) -> None:
             )
             grounds = (turn.post(indicator, because=(listed[found],)), log.id)
             for note in notebook.notes:
-                turn.post(finding_from(note, notebook, _NAME, file.path), because=grounds)
+                turn.post(finding_from(note, notebook, _NAME), because=grounds)
 
 
 def _listed(turn: Turn[None], lists: Readings) -> dict[_events.Indicator, str]:

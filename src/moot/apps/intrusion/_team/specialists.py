@@ -1,128 +1,141 @@
-"""The sources that go through logs: once for what stands out, and again for others' leads."""
+"""The sources that go through logs: once for what stands out, and again for others' leads.
 
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import asdict
+Each wakes on the kind of record that it knows, and on the kinds of lead that those can answer.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import PurePath
 
-from moot import Each, Settled, Source, Turn, Withdrawn, on
+from moot import Each, Entry, Fact, Revived, Settled, Source, Turn, on
 
-from .._detect.notes import Notebook
+from .._detect.allowing import AllowList
+from .._detect.notes import Note, Notebook
 from .._detect.pivots import FOLLOWS, Pivots
 from .._detect.places import Perimeter
-from .._detect.series import COUNTERS, across
-from .._detect.specialties import DETECTORS, examine
-from .._facts import Finding, InputFile, Lead, Reading, Search, Series, Settings, Unreachable
+from .._detect.rulepack import note_correlations
+from .._detect.series import Log, across, as_one
+from .._detect.specialties import CLOUD, CORRELATED, DETECTORS, examine
+from .._facts import Finding, Lead, Reading, Series, Settings, Unreachable
 from .._findings import finding_from
-from .._rules import rules_for
-from .._spool import Gone, indicators, parsed
+from .._reopening import Gone
+from .._rules import rules_of
+from .._spool import parsed
+from .reading import progress
 
 
 def notebooks(settings: Settings) -> Callable[[], Notebook]:
-    return partial(Notebook, settings.thresholds, Perimeter(settings.inside))
+    perimeter, allowed = Perimeter(settings.inside), AllowList(settings.allow)
+    return partial(Notebook, settings.thresholds, perimeter, allowed)
 
 
-def progress(turn: Turn[None], verb: str, file: InputFile) -> Callable[[int], None]:
-    name = PurePath(file.path).name
-    return lambda count: turn.emit(f"{verb} {name}: {count:,} records")
+class _Files:
+    """The records of one kind in a file, or in a series of files."""
+
+    def __init__(self, entry: Entry[Fact], kind: str, turn: Turn[None]) -> None:
+        self._id, self._kind, self._turn = entry.id, kind, turn
+        parts = entry.value.readings if isinstance(entry.value, Series) else [entry.id]
+        found = (part.value for id in parts if (part := turn.peek().entry(id)))
+        self._readings = [each for each in found if isinstance(each, Reading)]
+        self.settings = self._readings[0].settings
+        self._notebook = notebooks(self.settings)
+
+    def logs(self, verb: str) -> list[Log]:
+        logs: list[Log] = []
+        for reading in self._readings:
+            file = reading.file
+            try:
+                events = parsed(file, self.settings, progress(self._turn, "reading", file)).events
+            except Gone:
+                self._turn.post(Unreachable(path=file.path), because=(self._id,))
+            else:
+                logs.append(partial(events, self._kind, progress(self._turn, verb, file)))
+        return logs
+
+    def post(self, notes: Iterable[Note], *further_grounds: str) -> None:
+        blank = self._notebook()
+        for note in notes:
+            finding = finding_from(note, blank, self._kind)
+            self._turn.post(finding, because=(*further_grounds, self._id))
+
+    def examine(self) -> None:
+        events = as_one(self.logs("examining"))
+        self.post(examine(self._kind, events, self._notebook(), rules_of(self.settings)))
+
+    def count_across(self) -> None:
+        settings = self.settings
+        perimeter, allowed = Perimeter(settings.inside), AllowList(settings.allow)
+        logs = self.logs("counting in")
+        self.post(across(self._kind, logs, settings.thresholds, perimeter, allowed))
+
+    def follow(self, leads: Sequence[Entry[Lead]]) -> None:
+        if not leads:
+            return
+        pivots = Pivots(self._kind, (lead.value for lead in leads), self._notebook)
+        for event in as_one(self.logs("following leads in")):
+            pivots.see(event)
+        for position, notes in pivots.notes():
+            self.post(notes, leads[position].id)
 
 
-@on(
-    InputFile,
-    where=lambda file: file.kind != "unusable",
-    requires=Settings,
-    writes=Reading,
-    timeout=None,
-)
-def reader(file: InputFile, turn: Turn[None]) -> None:
-    """Say what a file holds, so that the specialists for those records wake."""
-    (held,) = turn.all(Settings)
-    settings, shares = held.value, {}
-    if file.kind == "indicators":
-        _, tally = indicators(file, settings)
-    else:
-        events = parsed(file, settings, progress(turn, "reading", file))
-        tally, shares = events.tally, events.shares
-    reading = Reading(file=file, settings=settings, shares=shares, **asdict(tally))
-    turn.post(reading, because=(turn.new[0].id, held.id))
+def _specialist(kind: str) -> Source:
+    """It is named after the kind of record that it knows."""
 
+    def can_use(lead: Lead) -> bool:
+        return lead.kind in FOLLOWS[kind]
 
-@on(Settled(Reading), Withdrawn(Reading), writes=Series)
-def collator(_: object, turn: Turn[None]) -> None:
-    """Put together the files that may be parts of one log."""
-    parts = defaultdict(list)
-    for entry in sorted(turn.all(Reading), key=lambda entry: entry.value.file.location):
-        for name in sorted(COUNTERS.keys() & entry.value.shares):
-            parts[entry.value.file.format, name].append(entry.id)
-    for (format, name), ids in parts.items():
-        if len(ids) > 1:
-            turn.post(Series(format=format, specialist=name, readings=tuple(ids)), because=ids)
+    def is_news(lead: Lead) -> bool:
+        return can_use(lead) and lead.edition > 1
 
+    def is_unit(part: Fact) -> bool:
+        """Whether it is what the specialist goes through at one time."""
+        if kind == CLOUD:
+            return isinstance(part, Series) and part.specialist == kind
+        return isinstance(part, Reading) and kind in part.shares
 
-def _examine(name: str, reading: Reading, turn: Turn[None]) -> None:
-    file, settings = reading.file, reading.settings
-    match = rules_for(settings.rules, settings.digests[0]).match if settings.rules else None
-    events = parsed(file, settings).events(name, told=progress(turn, "examining", file))
-    notebook = notebooks(settings)()
-    for note in examine(name, events, notebook, match):
-        turn.post(finding_from(note, notebook, name, file.path))
-
-
-def _count_across(name: str, series: Series, turn: Turn[None]) -> None:
-    readings = [entry.value for entry in turn.all(Reading) if entry.id in series.readings]
-    settings, logs = readings[0].settings, []
-    for reading in sorted(readings, key=lambda reading: reading.file.location):
-        try:
-            events = parsed(reading.file, reading.settings).events
-        except Gone:
-            turn.post(Unreachable(path=reading.file.path))
-        else:
-            logs.append(partial(events, name, told=progress(turn, "counting in", reading.file)))
-    blank = notebooks(settings)()
-    for note in across(name, logs, settings.thresholds, Perimeter(settings.inside)):
-        turn.post(finding_from(note, blank, name, note.path))
-
-
-def _follow(name: str, search: Search, turn: Turn[None]) -> None:
-    entry = turn.entry(search.reading)
-    if entry is None or not isinstance(entry.value, Reading):
-        return
-    file, settings = entry.value.file, entry.value.settings
-    ids = {lead.value: lead.id for lead in turn.all(Lead) if lead.value.kind in FOLLOWS[name]}
-    notebook = notebooks(settings)
-    pivots = Pivots(name, ids, notebook)
-    try:
-        events = parsed(file, settings, progress(turn, "reading", file))
-    except Gone:
-        turn.post(Unreachable(path=file.path))
-        return
-    for event in events.events(name, told=progress(turn, "following leads in", file)):
-        pivots.see(event)
-    blank = notebook()
-    for lead, note in pivots.notes():
-        turn.post(finding_from(note, blank, name, file.path), because=(ids[lead], entry.id))
-
-
-def _specialist(name: str) -> Source:
     @on(
-        Each(Reading, where=lambda reading: name in reading.shares),
-        Each(Search, where=lambda search: search.specialist == name),
-        Each(Series, where=lambda series: series.specialist == name),
-        name=name,
-        reads=Lead,
+        Each(Reading, where=is_unit),
+        Each(Series, where=lambda series: series.specialist == kind),
+        Settled(Lead, where=is_news),
+        Revived(Lead, where=can_use),
+        name=kind,
         writes=(Finding, Unreachable),
+        wakes_self=True,  # A finding of its own can bring back a lead that had been withdrawn.
         timeout=None,
     )
-    def specialist(task: Reading | Search | Series, turn: Turn[None]) -> None:
-        if isinstance(task, Reading):
-            _examine(name, task, turn)
-        elif isinstance(task, Series):
-            _count_across(name, task, turn)
+    def specialist(_: object, turn: Turn[None]) -> None:
+        # Each finding names its own lead and file as its grounds, and depends on no others.
+        board, new = turn.peek(), turn.new[0]
+        leads = [entry for entry in board.all(Lead) if can_use(entry.value)]
+        if isinstance(new.value, Lead):
+            fresh = {entry.id for entry in turn.new}
+            parts: list[Entry[Fact]] = [*board.all(Reading), *board.all(Series)]
+            for entry in (part for part in parts if is_unit(part.value)):
+                _Files(entry, kind, turn).follow([lead for lead in leads if lead.id in fresh])
+        elif is_unit(new.value):
+            files = _Files(new, kind, turn)
+            files.examine()
+            files.follow(leads)
         else:
-            _follow(name, task, turn)
+            _Files(new, kind, turn).count_across()
 
     return specialist
 
 
 SPECIALISTS = tuple(map(_specialist, DETECTORS))
+
+
+@on(
+    Series,
+    where=lambda series: series.specialist == CORRELATED,
+    name="sigma-correlations",
+    reads=Reading,
+    writes=(Finding, Unreachable),
+    timeout=None,
+)
+def sigma_correlations(_: Series, turn: Turn[None]) -> None:
+    """Apply a rule pack's correlations, over all the files and all kinds of record together."""
+    files = _Files(turn.new[0], CORRELATED, turn)
+    if rules := rules_of(files.settings):
+        notebook = notebooks(files.settings)()
+        note_correlations(rules, partial(as_one, files.logs("correlating")), notebook)
+        files.post(notebook.notes)

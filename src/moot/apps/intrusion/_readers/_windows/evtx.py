@@ -15,7 +15,7 @@ from . import exports
 
 MAGIC = b"ElfFile\0"
 _CHUNK_MAGIC = b"ElfChnk\0"
-_HEADER, _CHUNK, _SMALLEST_RECORD = 4096, 65536, 28
+HEADER, CHUNK, _SMALLEST_RECORD = 4096, 65536, 28
 _FREE_SPACE = slice(48, 52)
 
 
@@ -35,11 +35,11 @@ def read(reading: Reading) -> Iterator[Event]:
 def _records(reading: Reading) -> Iterator[tuple[int, str]]:
     number = 0
     with reading.binary() as stream:
-        header = stream.read(_HEADER)
-        if len(header) < _HEADER:
+        header = stream.read(HEADER)
+        if len(header) < HEADER:
             reading.tally.skip("cut off in the header", 1)
-        for position, chunk in enumerate(iter(partial(stream.read, _CHUNK), b"")):
-            place = f"at byte {_HEADER + position * _CHUNK:,}"
+        for position, chunk in enumerate(iter(partial(stream.read, CHUNK), b"")):
+            place = f"at byte {HEADER + reading.input.offset + position * CHUNK:,}"
             if chunk.startswith(_CHUNK_MAGIC):
                 for data in _chunk_records(header, chunk):
                     number += 1
@@ -49,23 +49,24 @@ def _records(reading: Reading) -> Iterator[tuple[int, str]]:
                         reading.tally.skip(
                             "damaged record", number, f"in the chunk {place}: {data}"
                         )
-                if len(chunk) < min(_CHUNK, int.from_bytes(chunk[_FREE_SPACE], "little") or _CHUNK):
+                if len(chunk) < min(CHUNK, int.from_bytes(chunk[_FREE_SPACE], "little") or CHUNK):
                     reading.tally.skip("cut off in a chunk", number + 1, place)
             elif chunk.strip(b"\0"):
                 reading.tally.skip("damaged chunk", number + 1, place)
+        reading.tally.length = number
 
 
 def _chunk_records(header: bytes, chunk: bytes) -> Iterator[str | Exception]:
     with needs_extra("logs"):
         from evtx import PyEvtxParser
 
-    alone = io.BytesIO(header + chunk.ljust(_CHUNK, b"\0"))
+    alone = io.BytesIO(header + chunk.ljust(CHUNK, b"\0"))
     try:
         records = PyEvtxParser(alone, number_of_threads=1, indent=False).records_json()
     except (RuntimeError, OSError) as error:
         yield error
         return
-    for _ in range(_CHUNK // _SMALLEST_RECORD):
+    for _ in range(CHUNK // _SMALLEST_RECORD):
         try:
             record = next(records, None)
         except RuntimeError as error:  # a `for` loop would end here, and lose the records after it

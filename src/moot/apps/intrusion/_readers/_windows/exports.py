@@ -11,7 +11,8 @@ import msgspec
 from ..._events import Event
 from .. import _limits
 from .._reading import Reading
-from .._values import Unreadable, as_text
+from .._values import Unreadable, as_text, flatten
+from . import ecs
 from .meaning import describe
 from .messages import fields_of_message
 
@@ -40,12 +41,14 @@ QUARTER_HOUR = timedelta(minutes=15)
 
 def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
     """The event in a JSON object or a CSV row, or None if it is not from Windows."""
-    if _IDS.isdisjoint(record) or "System" in record:
+    shipped: dict[str, str] = {}
+    if record.keys().isdisjoint(_IDS) or "System" in record:
         tree = record.get("Event", record)
         if isinstance(tree, dict) and isinstance(tree.get("System"), dict):
             return from_tree(tree, reading)
         if (lifted := _from_shipper(record)) is None:
             return None
+        shipped = flatten({key: record[key] for key in record if key.startswith(ecs.GROUPS)})
         record = lifted
     header = {name: _first(record, keys).strip() for name, keys in _ALIASES.items()}
     if not header["EventID"].isdigit() or not (header["Channel"] or header["Provider_Name"]):
@@ -61,6 +64,10 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
             _gather(payload, "Data", fields, 0)
             explained = True
     fields |= header
+    if shipped or "process.executable" in fields or "source.ip" in fields:
+        ecs.restore(fields, shipped or fields)
+        # The Sysmon module takes UtcTime away, and with it what ECS has no name for.
+        explained = explained and "sysmon" not in header["Channel"].lower()
     if message:
         _add_from_message(fields, message, explained)
     moment = _moment(record, reading)
@@ -70,7 +77,13 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
 def _from_shipper(record: dict[str, Any]) -> dict[str, Any] | None:
     """Winlogbeat and Wazuh keep the event under a key of their own."""
     if isinstance(log := record.get("winlog"), dict):
-        return log | {key: record.get(key) for key in ("@timestamp", "message")}
+        event = record.get("event")
+        code = {"event_id": event.get("code")} if isinstance(event, dict) else {}
+        return code | log | {key: record.get(key) for key in ("@timestamp", "message")}
+    if "winlog.event_id" in record:  # the same, with its keys flattened
+        return {
+            key.removeprefix("winlog.").removeprefix("event_data."): record[key] for key in record
+        }
     data = record.get("data")
     win = data.get("win") if isinstance(data, dict) else None
     if isinstance(win, dict) and isinstance(win.get("system"), dict):

@@ -144,6 +144,7 @@ _REASONS: dict[int | None, str] = {
     **dict.fromkeys((0xC0000064, 0x6), "unknown-user"),
     **dict.fromkeys((0xC000006A, 0x18), "bad-password"),
     **dict.fromkeys((0xC0000234, 0xC0000072, 0x12), "locked-or-disabled"),
+    **dict.fromkeys((0xC0000224, 0xC0000071, 0x17), "password-expired"),
     0: "",
 }
 _HASH = re.compile(r"(?:MD5|SHA1|SHA256)=(\w+)")

@@ -1,0 +1,86 @@
+"""Tells an exploit that worked from one that was answered with the page that everyone gets."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
+
+from .._events import Event
+from .counting import TRACKED, Recent
+from .notes import EXPLOITED, Detection, Note
+
+_KEPT = 2000
+_SIZES_KEPT = 16
+_STEADY = 0.05
+"""How far the size of a page may vary, for any size in between to be taken for that page."""
+_COMMON = 0.2
+"""The share of answers that have one size, for it to be taken for a page given to any request."""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    path: str
+    size: int | None
+    in_url: bool
+    """Otherwise the hostile text was in a header."""
+
+
+class Answers:
+    """Learns the size of each page from ordinary requests, and holds hostile ones against it."""
+
+    def __init__(self) -> None:
+        self._sizes: Recent[str, set[int]] = Recent()
+        self._common: Counter[int] = Counter()
+        self._served = 0
+        self._hostile: dict[int, tuple[Note, set[_Answer]]] = {}
+
+    def see(self, event: Event, notes: list[Note], in_url: bool) -> None:
+        """`notes` are those that the request gave rise to."""
+        size, path = event.http_response_bytes, event.url_path
+        hostile = [note for note in notes if _claims_success(note.detection)]
+        for note in hostile:
+            _, answers = self._hostile.setdefault(id(note), (note, set()))
+            if len(answers) <= _KEPT:
+                answers.add(_Answer(path, size, in_url))
+        if not hostile and size and event.http_response_status_code == 200:
+            sizes = self._sizes.get(path) or self._sizes.put(path, set())
+            if len(sizes) < _SIZES_KEPT or not min(sizes) <= size <= max(sizes):
+                sizes.add(size)
+            self._served += 1
+            if size in self._common or len(self._common) < TRACKED:
+                self._common[size] += 1
+
+    def close(self) -> None:
+        for note, answers in self._hostile.values():
+            if len(answers) <= _KEPT and all(map(self._is_usual, answers)):
+                note.detection = _unanswered(note.detection)
+
+    def _is_usual(self, answer: _Answer) -> bool:
+        own = self._sizes.get(answer.path)
+        if own and not answer.in_url:
+            return True
+        if not answer.size:
+            return False
+        if self._common[answer.size] >= max(3, _COMMON * self._served):
+            return True
+        # Many sites give their home page for any path that they do not know.
+        sizes = own or self._sizes.get("/") or {0}
+        low, high = min(sizes), max(sizes)
+        return answer.size in sizes or (low <= answer.size <= high and high - low <= _STEADY * high)
+
+
+def _claims_success(detection: Detection) -> bool:
+    exploit = EXPLOITED in detection.argues or detection.kind == "secret-served"
+    return exploit and not detection.attempt
+
+
+@cache
+def _unanswered(detection: Detection) -> Detection:
+    return replace(
+        detection,
+        kind=f"{detection.kind}-tried",
+        says=f"{detection.says} (tried, and answered with the usual page)",
+        why="The answer was the one that ordinary visitors get. An exploit that works blind, such "
+        "as Log4Shell, would show only in what the server did next.",
+        level="medium",
+        attempt=True,
+    )

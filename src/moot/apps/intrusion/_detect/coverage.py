@@ -1,0 +1,63 @@
+"""Which records the specialists understand, so that the rest are never reported as clean."""
+
+import re
+from functools import lru_cache
+
+from .._events import Event
+from .clauses import windows_logs
+from .subjects import channel_name
+
+# What these write to syslog is either read, or says nothing of who did what.
+_KNOWN_PROGRAMS = re.compile(
+    r"(?:sshd(?:-\w+)?|openssh|sudo|su|login|cron|crond|crontab|anacron|run-parts|pam\w*|passwd"
+    r"|(?:user|group)(?:add|del|mod)|chage|chfn|chsh|gpasswd|chpasswd|polkitd|pkexec|unix_chkpwd"
+    r"|systemd[\w-]*|\(systemd\)|\(sd-pam\)|kernel|dbus[\w-]*|networkmanager|dhclient|dhcpcd"
+    r"|r?syslogd?|syslog-ng|logrotate|ntpd|chronyd|snapd|dnsmasq[\w-]*|udisksd|avahi-daemon"
+    r"|gdm[\w-]*\]?)(?:\(pam_unix\))?"
+)
+_WITHOUT_ACTIONS = frozenset({"web", "waf", "database", "dns", "zeek", "network", "cloud"})
+# Windows events that tell nothing unless their fields were recovered.
+_NEEDED = {
+    "process-start": ("process_executable", "process_command_line"),
+    "logon": ("user_name", "source_ip", "source_domain", "event_reason"),
+    "connection": ("destination_ip",),
+    "service-install": ("file_path",),
+    "file-create": ("file_path",),
+}
+_SYSMON_NEEDS = ("Image", "SourceImage", "ImageLoaded", "TargetObject", "UtcTime", "State")
+
+
+def not_understood(event: Event) -> str:
+    """Give "" if some specialist knows such records, and otherwise a name for their kind."""
+    module, action = event.event_module, event.event_action
+    if module == "windows":
+        return _of_windows(event)
+    if action or module in _WITHOUT_ACTIONS:
+        return ""
+    dataset = event.event_dataset
+    if dataset == "syslog":
+        return "" if _is_known_program(event.event_provider) else event.event_provider or dataset
+    if module == "linux" or dataset == "suricata":
+        return ""
+    return event.event_code or event.fields.get("action") or event.rule_name or "unknown"
+
+
+def _of_windows(event: Event) -> str:
+    dataset, fields = event.event_dataset, event.fields
+    if needed := _NEEDED.get(event.event_action):
+        whole = any(getattr(event, name) for name in needed)
+    elif "sysmon" in dataset:
+        whole = not fields.keys().isdisjoint(_SYSMON_NEEDS)
+    else:
+        return "" if _is_known_log(dataset) else dataset
+    return "" if whole else f"event {event.event_code} without its fields"
+
+
+@lru_cache(maxsize=1024)
+def _is_known_log(dataset: str) -> bool:
+    return channel_name(dataset) in windows_logs()
+
+
+@lru_cache(maxsize=1024)
+def _is_known_program(name: str) -> bool:
+    return bool(_KNOWN_PROGRAMS.fullmatch(name.lower().rpartition("/")[2]))

@@ -1,0 +1,168 @@
+"""Records as the providers write them: an example for each cloud rule, and some ordinary work."""
+
+import json
+
+from tests.intrusion.events import OUTSIDE
+
+OWN, FOREIGN = "111122223333", "444455556666"
+ADA, EVE = "ada@corp.example", "eve@corp.example"
+EVERYTHING = json.dumps({"Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]})
+
+
+def moment(second):
+    return f"2025-03-11T12:{second // 60:02}:{second % 60:02}Z"
+
+
+def aws(call, request=None, *, service="ec2", at=0, who="user/eve", key="AKIA1", **more):
+    kind = {"user": "IAMUser", "root": "Root"}.get(who.partition("/")[0], "AssumedRole")
+    return {
+        "eventTime": moment(at),
+        "eventSource": f"{service}.amazonaws.com",
+        "eventName": call,
+        "sourceIPAddress": OUTSIDE,
+        "recipientAccountId": OWN,
+        "userIdentity": {"type": kind, "arn": f"arn:aws:iam::{OWN}:{who}", "accessKeyId": key},
+        "requestParameters": request,
+    } | more
+
+
+def console(result, **more):
+    return aws("ConsoleLogin", service="signin", responseElements={"ConsoleLogin": result}, **more)
+
+
+def m365(operation, parameters=None, *, at=0, **more):
+    return {
+        "CreationTime": moment(at)[:-1],
+        "Operation": operation,
+        "Workload": "Exchange",
+        "UserId": EVE,
+        "ClientIP": OUTSIDE,
+        "Parameters": [{"Name": k, "Value": v} for k, v in (parameters or {}).items()],
+    } | more
+
+
+def changed(operation, name, new, old=""):
+    return m365(operation, ModifiedProperties=[{"Name": name, "NewValue": new, "OldValue": old}])
+
+
+def sign_in(code=0, *, at=0, user=EVE, **more):
+    named = {"userPrincipalName": user, "ipAddress": OUTSIDE, "status": {"errorCode": code}}
+    return {"createdDateTime": moment(at)} | named | more
+
+
+def okta(kind, result="SUCCESS", *, at=0, user=EVE):
+    return {
+        "published": moment(at),
+        "eventType": kind,
+        "actor": {"alternateId": user},
+        "client": {"ipAddress": OUTSIDE},
+        "outcome": {"result": result},
+    }
+
+
+def ingress(port, network="0.0.0.0/0"):
+    rule = {"ipProtocol": "tcp", "fromPort": port, "ipRanges": {"items": [{"cidrIp": network}]}}
+    return aws("AuthorizeSecurityGroupIngress", {"ipPermissions": {"items": [rule]}})
+
+
+def snapshot(change, account):
+    permission = {change: {"items": [{"userId": account}]}}
+    return aws("ModifySnapshotAttribute", {"createVolumePermission": permission})
+
+
+def trusting(account):
+    statement = {"Effect": "Allow", "Principal": {"AWS": f"arn:aws:iam::{account}:root"}}
+    return aws("CreateRole", {"assumeRolePolicyDocument": json.dumps({"Statement": [statement]})})
+
+
+def each(call, name, count=10, request=None, **more):
+    return [aws(call, {name: f"n{n}"} | (request or {}), at=n, **more) for n in range(count)]
+
+
+SERVER = "assumed-role/web/i-0123456789abcdef0"
+PLATFORMS = ("Android", "iPhone", "Macintosh", "Linux")
+
+EXAMPLES = {
+    "mail-forwarded-outside": m365("Set-Mailbox", {"ForwardingSmtpAddress": "smtp:a@b.example"}),
+    "mail-forwarded-inside": m365("New-InboxRule", {"ForwardTo": ADA}),
+    "mail-protocol-enabled": m365("Set-CASMailbox", {"ImapEnabled": "True"}),
+    "mail-hidden": m365("New-InboxRule", {"DeleteMessage": "True"}),
+    "mailbox-delegated": m365("Add-MailboxPermission", {"AccessRights": "FullAccess"}),
+    "mfa-fatigue": [sign_in(500121, at=n * 20) for n in range(5)],
+    "mfa-sweep": [sign_in(at=n, userAgent=name) for n, name in enumerate(PLATFORMS)],
+    "cloud-mail-searched": m365("New-ComplianceSearchAction"),
+    "cloud-bulk-download": [m365("FileDownloaded", at=n) for n in range(200)],
+    "cloud-traffic-mirrored": aws("CreateTrafficMirrorSession"),
+    "cloud-secrets-read": each("GetSecretValue", "secretId"),
+    "cloud-secrets-sought": aws("GetPasswordData"),
+    "cloud-start-up-scripts-read": each(
+        "DescribeInstanceAttribute", "instanceId", request={"attribute": "userData"}
+    ),
+    "cloud-server-key-elsewhere": [
+        aws("GetObject", who=SERVER, sourceIPAddress="198.51.100.1"),
+        aws("GetCallerIdentity", who=SERVER, at=5),
+    ],
+    "cloud-provider-warning": sign_in(riskLevelDuringSignIn="high"),
+    "cloud-attack-blocked": okta("security.threat.detected", "DENY"),
+    "cloud-logging-off": aws("StopLogging", {"name": "main"}),
+    "cloud-logging-changed": aws("DeleteLogGroup"),
+    "cloud-protection-off": m365("Remove-AntiPhishPolicy"),
+    "cloud-policy-weakened": okta("policy.rule.deactivate"),
+    "cloud-port-opened": ingress(22),
+    "cloud-service-exposed": ingress(8080),
+    "cloud-attack-tool": sign_in(userAgent="azurehound/v2"),
+    "cloud-calls-denied": [aws(f"Get{n}", at=n, errorCode="AccessDenied") for n in range(10)],
+    "cloud-surveyed": [aws("ListThings", service=f"s{n}", at=n) for n in range(15)],
+    "cloud-rights-listed": aws("GetAccountAuthorizationDetails"),
+    "cloud-mail-quota-checked": [
+        aws(call, service="ses") for call in ("GetSendQuota", "ListIdentities", "GetAccount")
+    ],
+    "cloud-remote-command": aws("SendCommand", {"documentName": "AWS-RunShellScript"}),
+    "cloud-sessions-opened": each("StartSession", "target", 3, service="ssm"),
+    "cloud-data-shared": snapshot("add", FOREIGN),
+    "cloud-links-shared": [m365("AnonymousLinkCreated", ObjectId=f"/{n}") for n in range(10)],
+    "cloud-root-used": console("Success", who="root"),
+    "cloud-sign-in-without-mfa": console("Success", additionalEventData={"MFAUsed": "No"}),
+    "cloud-unusual-sign-in": sign_in(authenticationProtocol="deviceCode"),
+    "cloud-mass-deletion": each("DeleteBucket", "bucketName"),
+    "cloud-files-deleted": [m365("FileDeleted", at=n) for n in range(200)],
+    "cloud-accounts-deleted": [m365("Delete user.", ObjectId=f"{n}@a.example") for n in range(3)],
+    "cloud-admin-removed": changed("Remove member from role.", "Role.DisplayName", "", "Admin"),
+    "cloud-recovery-weakened": aws("ScheduleKeyDeletion"),
+    "cloud-ransom-note": aws("PutObject", {"key": "FILES-DELETED.txt"}),
+    "cloud-objects-encrypted": each(
+        "CopyObject", "key", request={"x-amz-server-side-encryption-customer-algorithm": "AES256"}
+    ),
+    "cloud-resources-hijacked": aws("RunInstances", {"instanceType": "p3.16xlarge"}),
+    "cloud-account-created": aws("CreateUser", {"userName": "backup"}, service="iam"),
+    "cloud-credential-added": okta("system.api_token.create"),
+    "cloud-trust-added": trusting(FOREIGN),
+    "cloud-sign-in-route-added": aws("CreateSAMLProvider"),
+    "cloud-consent-granted": changed("Consent to application.", "Permissions", "Scope: Mail.Read"),
+    "cloud-consent": changed("Consent to application.", "Permissions", "Scope: openid"),
+    "cloud-mfa-removed": aws("DeactivateMFADevice", {"userName": "ada"}),
+    "cloud-mfa-changed": okta("user.mfa.factor.reset_all"),
+    "cloud-device-enrolled": m365("User registered security info"),
+    "cloud-code-changed": aws("UpdateFunctionCode20150331v2"),
+    "cloud-admin-granted": aws("PutUserPolicy", {"policyDocument": EVERYTHING}),
+    "cloud-rights-granted": aws("AddUserToGroup", {"groupName": "billing"}),
+}
+
+ORDINARY = {
+    "a web server's port": ingress(443),
+    "SSH from the office": ingress(22, "198.51.100.0/24"),
+    "a share that is ended": snapshot("remove", FOREIGN),
+    "a role for the same account": trusting(OWN),
+    "one secret, again and again": [
+        aws("GetSecretValue", {"secretId": "db"}, at=n) for n in range(50)
+    ],
+    "the provider's own work": aws("DeleteFlowLogs", userIdentity={"type": "AWSService"}),
+    "a small server": aws("RunInstances", {"instanceType": "t3.micro", "maxCount": 1}),
+    "a rule that files newsletters": m365("New-InboxRule", {"Name": "N", "MoveToFolder": "News"}),
+    "forwarding switched off": m365("Set-Mailbox", {"ForwardingSmtpAddress": ""}),
+    "auditing switched on": m365("Set-Mailbox", {"AuditEnabled": "True"}),
+    "a shared calendar": m365("Add-MailboxFolderPermission", {"Identity": "ada:\\Calendar"}),
+    "a second factor, then in": [sign_in(50074), sign_in(at=9)],
+    "expired tokens": [sign_in(70044, at=n) for n in range(30)],
+    "a slip": [okta("user.session.start", "FAILURE"), okta("user.session.start", at=9)],
+}
