@@ -24,6 +24,7 @@ campaigns: .venv/.all,dev
 	$(BIN)/coverage report
 	$(BIN)/python -m tests.planted
 	$(BIN)/python -m faults
+	$(BIN)/python -m tests.floors
 
 # Resolves the newest versions in a throwaway environment, and pins them.
 pins:
