@@ -55,9 +55,9 @@ def source(graph, **options):
     )
 
 
-def chain(*steps, checkpointer=None):
+def chain(*steps, checkpointer=None, **breakpoints):
     builder = StateGraph(State).add_sequence([(f"n{n}", step) for n, step in enumerate(steps)])
-    return builder.add_edge(START, "n0").compile(checkpointer)
+    return builder.add_edge(START, "n0").compile(checkpointer, **breakpoints)
 
 
 def drafts(board):
@@ -207,6 +207,41 @@ async def test_an_interrupted_graph_waits_until_its_thread_is_resumed(board):
     await graph.ainvoke(Command(resume="Ebb"), thread)
     assert (await board.run(source(graph))).finished
     assert drafts(board) == ["Ebb"]
+
+
+def gated(paid, nested, where):
+    steps = (lambda state: {}, lambda state: paid.append(1) or {"drafts": ["paid"]})
+    if nested:
+        return chain(chain(*steps, **where), checkpointer=InMemorySaver())
+    return chain(*steps, checkpointer=InMemorySaver(), **where)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(
+    "where", [{"interrupt_before": ["n1"]}, {"interrupt_after": ["n0"]}, {"interrupt_after": "*"}]
+)
+async def test_no_run_carries_a_graph_past_a_breakpoint(board, nested, where):
+    waiting = source(gated(paid := [], nested, where))
+    for _ in range(3):
+        assert not (await board.run(waiting)).finished
+    assert paid == []
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver])
+@pytest.mark.parametrize("failing", [None, 1, 3, 5, 6])
+async def test_retries_do_not_multiply_the_recursion_limit(board, failing, saver):
+    steps, outages = [], [OSError("down")]
+
+    def spin(state):
+        if saver and len(steps) + 1 == failing and outages:
+            raise outages.pop()
+        steps.append(1)
+
+    builder = StateGraph(State).add_node(spin).add_edge(START, "spin").add_edge("spin", "spin")
+    spinning = source(builder.compile(saver and saver()).with_config(recursion_limit=6))
+    for _ in range(2 if saver else 1):
+        assert "GraphOutOfSteps" in (await board.run(spinning)).failures[0].error
+    assert len(steps) == 6
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver])

@@ -8,16 +8,25 @@ from typing import Any, Unpack
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
+from langgraph.types import StateSnapshot
+from langgraph.utils.config import ensure_config  # type: ignore[attr-defined]
 
 from moot import Fact, MootError, Source, Turn, on
+from moot.integrations.langgraph._breakpoints import Graph, breakpoints
 from moot.llm._declaring import Watch, finite, listed
 from moot.types import Options
 
-Graph = Pregel[Any, Any, Any, Any]
+_EXTRA_STEPS = 2
+"""A graph that is resumed takes this many steps more than the recursion_limit that it is given."""
 
 
 class GraphInterrupted(MootError):
+    retryable = False
+
+
+class GraphOutOfSteps(MootError):
     retryable = False
 
 
@@ -66,21 +75,54 @@ class _Runner:
             "configurable": {"thread_id": thread},
             "callbacks": [_Meter(turn)],
         }
-        saves = bool(self.graph.checkpointer)
-        begun = saves and (await self.graph.aget_state(config)).created_at is not None
-        given = None if begun else self.inputs(*facts)
-        ended = await self.graph.ainvoke(given, config, context=turn.deps, version="v2")
-        if ended.interrupts or (saves and (await self.graph.aget_state(config)).next):
-            advice = f"Resume its thread {thread!r}, and run the board again."
-            raise GraphInterrupted(advice if saves else "It has no checkpointer to resume from.")
-        made = self.outputs(ended.value)
+        try:
+            made = self.outputs(await self._finish(facts, config, turn))
+        except GraphRecursionError as error:
+            raise GraphOutOfSteps(str(error)) from error
         return [*map(self._packed, [made] if isinstance(made, Fact) else made or ())]
+
+    async def _finish(
+        self, facts: Sequence[object], config: RunnableConfig, turn: Turn[Any]
+    ) -> Any:
+        """Run the graph from its last checkpoint, and return its output."""
+        graph = self.graph
+        invoke = partial(graph.ainvoke, context=turn.deps, version="v2")
+        if not graph.checkpointer:
+            if graph.interrupt_before_nodes or graph.interrupt_after_nodes:
+                raise GraphInterrupted("It has a breakpoint, and no checkpointer to resume from.")
+            if (ended := await invoke(self.inputs(*facts), config)).interrupts:
+                raise GraphInterrupted("It has no checkpointer to resume from.")
+            return ended.value
+        advice = f"Resume its thread {config['configurable']['thread_id']!r}, and run again."
+        state = await graph.aget_state(config, subgraphs=True)
+        while True:
+            if state.created_at is None:
+                ended = await invoke(self.inputs(*facts), config)
+            elif await breakpoints(graph, state):
+                raise GraphInterrupted(advice)
+            else:
+                ended = await invoke(None, **_within_limit(graph, config, state))
+            if ended.interrupts:
+                raise GraphInterrupted(advice)
+            if not (state := await graph.aget_state(config, subgraphs=True)).next:
+                return ended.value
 
     def _packed(self, fact: Fact) -> tuple[str, str]:
         name = type(fact).__qualname__
         if self.kinds.get(name) is not type(fact):
             raise PermissionError(f"outputs gave a {name}, which is not a class in writes=.")
         return name, fact.model_dump_json(by_alias=False, round_trip=True)
+
+
+def _within_limit(graph: Graph, config: RunnableConfig, state: StateSnapshot) -> dict[str, Any]:
+    """Return the arguments that resume a graph with only the steps that it has left."""
+    limit = ensure_config(graph.config)["recursion_limit"]
+    left = limit - (state.metadata or {}).get("step", 0)
+    if left <= 0 and state.next:
+        raise GraphRecursionError(f"It has used its recursion_limit of {limit} steps.")
+    if left <= _EXTRA_STEPS:
+        return {"config": config, "interrupt_after": "*"}
+    return {"config": {**config, "recursion_limit": left - _EXTRA_STEPS}}
 
 
 class _Meter(BaseCallbackHandler):
