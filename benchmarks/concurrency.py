@@ -104,7 +104,7 @@ async def sweep(model: Model | str, mode: str, jobs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="a pydantic-ai name, such as openai:gpt-5")
+    parser.add_argument("--model", help="a pydantic-ai name: PROVIDER:NAME")
     parser.add_argument("--mode", choices=["tool", "native", "prompted"], default="native")
     parser.add_argument("--jobs", type=int, default=160, help="calls at each level")
     options = parser.parse_args()

@@ -6,12 +6,14 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from inspect import isawaitable
 
-from pydantic_ai import ModelResponse, RequestUsage, TextPart, ToolCallPart
+from pydantic_ai import ModelResponse, RequestUsage, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from moot import Fact
+from moot.types import Progress
 
 KEY = "made-up-key-0123456789"
 
@@ -54,6 +56,41 @@ class Scripted(FunctionModel):
             tools = info.output_tools
             reply = ToolCallPart(tools[0].name, reply) if tools else TextPart(json.dumps(reply))
         return ModelResponse([reply], usage=RequestUsage(input_tokens=100, output_tokens=10))
+
+
+def outage():
+    return ModelHTTPError(503, "scripted", retry_after=0)
+
+
+def results(messages):
+    parts = (part for message in messages for part in message.parts)
+    return [part.content for part in parts if isinstance(part, ToolReturnPart)]
+
+
+def calling(*steps, answer=str, told=lambda turns: None):
+    """Make a model that goes by how far the conversation is, and then answers with the results.
+
+    A step is a list of (tool, arguments), or an error to raise the first time it gets there.
+    """
+    plan, errors = [], {}
+    for step in steps:
+        if isinstance(step, Exception):
+            errors[len(plan)] = step
+        else:
+            plan.append(step)
+
+    async def reply(messages, info):
+        model.calls.append(list(messages))
+        told(turns := sum(isinstance(message, ModelResponse) for message in messages))
+        if error := errors.pop(turns, None):
+            raise error
+        final = [(info.output_tools[0].name, {"name": answer(results(messages) or [""])})]
+        parts = [ToolCallPart(*call) for call in (plan[turns] if plan[turns:] else final)]
+        return ModelResponse(parts, usage=RequestUsage(input_tokens=100, output_tokens=10))
+
+    model = FunctionModel(reply, model_name="scripted")
+    model.calls = []
+    return model
 
 
 def completion(content, finish="stop", usage=True, model="m", **message):
@@ -104,3 +141,20 @@ def serving(*replies):
         finally:
             server.shutdown()
             thread.join()
+
+
+async def emitted(board, running):
+    """Return the result of a run, and the values that its sources emitted."""
+    feed, values = board.watch(), []
+    result = await running
+    end = await board.post(Note(text="The run is over."))
+    async for event in feed:
+        if isinstance(event, Progress):
+            values.append(event.value)
+        elif event.entry.id == end.id:
+            return result, values
+    raise AssertionError("The board closed.")
+
+
+def as_label(text, turn):
+    return Label(name=text)

@@ -5,7 +5,9 @@ import threading
 import time
 
 import pytest
-from pydantic_ai import Agent, ToolCallPart
+from pydantic_ai import Agent, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.models.function import FunctionModel
 
 from moot import Board, on
 from moot.llm import ModelFailure, check_model, model_source
@@ -140,3 +142,18 @@ async def test_a_429_pauses_every_call_to_that_model():
             result = await board.run(*(model_source(server.model, name=n, **options) for n in "ab"))
             assert (result.reason, board.view().count(Label)) == ("quiescent", 2)
     assert times[1] - times[0] >= 0.4
+
+
+async def test_a_reply_that_ended_in_an_error_is_not_posted():
+    reply = ModelResponse([TextPart('{"name": "parses"}')], finish_reason="error")
+    failure, result = await failure_of(FunctionModel(lambda *_: reply), attempts=1)
+    assert (failure.error.startswith("ModelFailure: unavailable"), result.tokens > 0) == (True,) * 2
+
+
+@pytest.mark.parametrize(
+    ("status", "fault"),
+    [(400, "rejected"), (401, "missing_key"), (429, "rate_limited"), (502, "unavailable")],
+)
+async def test_an_error_with_only_a_status(status, fault):
+    failure, _ = await failure_of(Scripted(ModelHTTPError(status, "m", retry_after=0)), attempts=1)
+    assert failure.error.startswith(f"ModelFailure: {fault}: ")

@@ -4,10 +4,12 @@ import asyncio
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from pydantic_ai import Agent, ToolCallPart
+from pydantic_ai import Agent, Tool, ToolCallPart
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ModelConnectionError
 
 from moot import Board, Fact
@@ -71,7 +73,7 @@ async def test_a_conversation_goes_on_from_its_last_reply():
         await board.post(Ticket(text="help"))
         result = await board.run(model_source(agent, watches=Ticket))
         assert (result.reason, result.tokens, len(model.calls)) == ("quiescent", 330, 4)
-    assert ran == ["one", "two", "two"]
+    assert ran == ["one", "two"]
 
 
 def broken(reply, turn):
@@ -122,3 +124,46 @@ async def test_the_next_run_does_not_replay_a_conversation_that_came_to_nothing(
         assert (await board.run(source)).reason == "failed"
         assert (await board.run(source)).reason == "quiescent"
     assert [len(messages) for messages in model.calls] == [1, 3, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "calls"),
+    [
+        ({}, 1),
+        ({"instructions": "Otherwise."}, 2),
+        ({"system_prompt": "Otherwise."}, 2),
+        ({"tools": [Tool(lambda: 1, name="new")]}, 2),
+    ],
+)
+async def test_a_finished_reply_is_not_reused_once_the_agents_prompt_differs(change, calls):
+    model = Scripted({"name": "x"})
+    async with Board() as board:
+        await board.post(Ticket(text="help"))
+        before, after = (Agent(model, output_type=Label, **given) for given in ({}, change))
+        await board.run(model_source(before, watches=Ticket, accept=broken))
+        assert (await board.run(model_source(after, watches=Ticket))).finished
+    assert len(model.calls) == calls
+
+
+class MaskOutput(AbstractCapability):
+    async def after_output_process(self, ctx, *, output_context, output):
+        return Label(name=output.name.replace("4111-1111", "****"))
+
+
+class MaskRun(AbstractCapability):
+    async def after_run(self, ctx, *, result):
+        return replace(result, output=Label(name=result.output.name.replace("4111-1111", "****")))
+
+
+@pytest.mark.parametrize("guardrail", [MaskOutput, MaskRun])
+async def test_what_a_guardrail_masks_is_neither_posted_nor_logged(guardrail, tmp_path):
+    model = Scripted({"name": "card 4111-1111"})
+    agent = Agent(model, output_type=Label, capabilities=[guardrail()])
+    async with Board() as board:
+        await board.post(Ticket(text="help"))
+        forbidden = model_source(agent, watches=Ticket, accept=lambda reply, turn: Note(text=""))
+        assert (await board.run(forbidden)).reason == "failed"
+        await board.run(model_source(agent, watches=Ticket))
+        assert (board.view().latest(Label).value.name, len(model.calls)) == ("card ****", 1)
+        await board.export(tmp_path / "log")
+    assert "4111-1111" not in (tmp_path / "log").read_text()

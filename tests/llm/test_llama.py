@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from moot import Board
 from moot.llm import estimate_tokens, model_source, project
 from tests.llama import CONTEXT, TOKENIZER
-from tests.llm.support import Label, Ticket
+from tests.llm.support import Label, Ticket, as_label, emitted
 
 
 class Urgency(BaseModel):
@@ -59,6 +59,21 @@ async def test_a_truncated_reply_fails_and_is_counted(llama):
 async def test_a_prompt_longer_than_the_models_window(llama):
     result, _ = await triage(llama, "fire " * CONTEXT)
     assert result.failures[0].error.startswith("ModelFailure: prompt_too_long")
+
+
+async def test_a_chat_streams_and_remembers(llama):
+    chat = {"history": (Ticket, Label), "stream": True, "accept": as_label, "writes": Label}
+    settings = {"extra_body": {"cache_prompt": False}, "stop_sequences": ["."]}
+    bot = model_source(llama.model, watches=Ticket, output=str, settings=settings, **chat)
+    async with Board() as board:
+        for text in ("My cat is called Biscuit. Say hello to her.", "What is my cat called?"):
+            await board.post(Ticket(text=text))
+            before = used(llama)
+            result, pieces = await emitted(board, board.run(bot))
+            assert (result.failures, result.tokens) == ([], used(llama) - before)
+            assert len(pieces) > 1
+            assert "".join(pieces) == board.view().latest(Label).value.name
+    assert "Biscuit" in "".join(pieces)
 
 
 @pytest.mark.usefixtures("llama")

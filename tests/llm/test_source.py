@@ -1,13 +1,27 @@
 import asyncio
+import re
 import sys
 
 import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput, RunContext, ToolCallPart
 from pydantic_ai.capabilities import ProcessEventStream
+from pydantic_ai.models import infer_model
 from pydantic_ai.models.test import TestModel
 
-from moot import Board, Budget, Conclusion, Hypothesis, Limits, Rounds, Settled, Withdrawn
+from moot import (
+    BadInput,
+    Board,
+    Budget,
+    Conclusion,
+    Eager,
+    Hypothesis,
+    Limits,
+    Rounds,
+    Settled,
+    Withdrawn,
+)
+from moot._example_model import EXAMPLE_MODEL
 from moot.llm import model_source
 from tests.llm.support import Label, Note, Scripted, Ticket, completion, serving
 
@@ -116,14 +130,44 @@ async def test_a_withdrawn_entry_is_shown_but_cannot_be_cited(board):
     assert labels(board) == [Label(name="gone")]
 
 
-async def test_a_gathering_trigger_is_one_call_with_the_weightiest_entries(board):
-    await board.post_many(Note(text=f"note {n}", weight=n / 100) for n in range(100))
+async def test_gathered_entries_that_do_not_fit_are_handled_in_parts(board):
+    await board.post_many(Note(text=f"note {n}", weight=n / 100) for n in range(30))
     model = Scripted({"name": "x"})
-    await board.run(model_source(model, watches=Settled(Note), output=Label, context=200))
-    (prompt,) = model.prompts
-    assert '"note 99"' in prompt
-    assert '"note 0"' not in prompt
-    assert "Left out" in prompt
+    result = await board.run(model_source(model, watches=Settled(Note), output=Label, context=200))
+    assert sorted(map(int, re.findall(r'"note (\d+)"', "".join(model.prompts)))) == [*range(30)]
+    assert (result.finished, "Left out" in "".join(model.prompts)) == (True, False)
+    assert len(labels(board)) == len(model.prompts) > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [({"output": Conclusion}, "a keyed result"), ({"output": Label, "requests": 2}, "in 2 parts")],
+)
+async def test_or_they_fail_before_anything_is_paid(board, options, why):
+    await board.post_many(Note(text=f"note {n}") for n in range(30))
+    model = Scripted({})
+    result = await board.run(model_source(model, watches=Settled(Note), context=200, **options))
+    assert "prompt_too_long: The 30 entries" in result.failures[0].error
+    assert (why in result.failures[0].error, model.calls) == (True, [])
+
+
+async def test_a_limit_in_dollars_needs_a_price(board):
+    options = {"watches": Ticket, "output": Label, "budget": Budget(usd=0.5)}
+    for model in (Scripted({}), "openai-chat:home-made", Agent(Scripted({}))):
+        with pytest.raises(BadInput, match=r"is not known\. Give price="):
+            model_source(model, **options)
+    for name in (EXAMPLE_MODEL, "openai-chat:gpt-4o"):
+        assert model_source(name, **options).budget.usd == 0.5
+    await board.post_many(Ticket(text=str(n)) for n in range(9))
+    source = model_source(Scripted({"name": "x"}), price=(1000, 10_000), **options)
+    result = await board.run(source, control=Eager(1))
+    assert (result.reason, result.usd) == ("budget_exhausted", pytest.approx(0.6))
+
+
+def test_the_suggested_model_has_not_been_retired(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    assert infer_model("openai:gpt-5").profile.get("deprecation")
+    assert not infer_model(EXAMPLE_MODEL).profile.get("deprecation")
 
 
 async def test_an_agent_brings_its_output_tools_validators_and_deps(board):
@@ -199,7 +243,8 @@ async def test_an_agent_that_streams(board):
     ],
 )
 def test_the_budget_is_always_finite(given, budget):
-    assert model_source("test", watches=Ticket, output=Label, budget=given).budget == budget
+    source = model_source("test", watches=Ticket, output=Label, budget=given, price=(1, 1))
+    assert source.budget == budget
 
 
 @pytest.mark.parametrize("bound", [{"budget": Budget(tokens=300)}, {"limits": Limits(tokens=300)}])
@@ -260,6 +305,7 @@ async def test_sources_share_the_cap_on_calls_to_a_model(board):
         ({"output": str}, "holds no fact"),
         ({"output": Label, "mode": "json"}, "'tool', 'native' or 'prompted'"),
         ({"output": Label, "concurrency": 0}, "concurrency is a whole number"),
+        ({"output": Label, "price": 3}, r"price is \(input, output\)"),
         ({"output": Label, "budjet": 1}, "no option 'budjet'"),
     ],
 )

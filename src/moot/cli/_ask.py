@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from moot import BadInput, Board, Budget, Limits
+from moot._example_model import EXAMPLE_MODEL
 from moot._terminal import printable
 from moot.cli._shared import BoardUrl, Format, FormatOption, console, print_json
 
@@ -23,7 +24,7 @@ def register(app: typer.Typer) -> None:
 def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     model: Annotated[
-        str, typer.Option(envvar="MOOT_MODEL", metavar="NAME", help="Such as openai:gpt-5.")
+        str, typer.Option(envvar="MOOT_MODEL", metavar="NAME", help=f"Such as {EXAMPLE_MODEL}.")
     ],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Text, PDF or DOCX.")],
     option: Annotated[

@@ -4,6 +4,7 @@ from moot.llm._failure import Fault, ModelFailure
 from moot.llm._panel import Critique, Inquiry, Opinion, Passage, panel
 from moot.llm._projection import Projection, estimate_tokens, project
 from moot.llm._source import check_model, model_source
+from moot.llm._tool_turn import current_turn
 
 __all__ = [
     "Critique",
@@ -14,6 +15,7 @@ __all__ = [
     "Passage",
     "Projection",
     "check_model",
+    "current_turn",
     "estimate_tokens",
     "model_source",
     "panel",

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model, infer_model
 
-from moot.llm._failure import Fault, ModelFailure
-
-_PAUSE = 2.0
-"""Seconds to wait for a busy provider that does not say how long."""
+from moot._example_model import EXAMPLE_MODEL
+from moot.llm._failure import PAUSE, Fault, ModelFailure
 
 _TOO_LONG = (Fault.PROMPT_TOO_LONG, "Lower the context.")
 _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault, str], ...] = (
@@ -31,6 +29,15 @@ _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault, str],
         "No reply was valid. A small model may do better in the mode 'native'.",
     ),
 )
+_BY_STATUS: dict[int, type[Exception]] = {
+    401: errors.ModelAuthenticationError,
+    403: errors.ModelAuthenticationError,
+    404: errors.ModelNotFoundError,
+    408: errors.ModelTimeoutError,
+    409: errors.ModelUnavailableError,
+    429: errors.ModelRateLimitError,
+}
+"""For a model that gives only the status of an error. Any other below 500 will not pass."""
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SENDABLE = re.compile("[ -~]*(?<! )")
 _LOGIN = re.compile(r"(?<=://)[^/\s@]{1,512}@")
@@ -42,8 +49,11 @@ def named(error: Exception, model: Model | None) -> ModelFailure | None:
         return error
     if isinstance(error, errors.FallbackExceptionGroup):
         return named(error.exceptions[-1], model)
+    kind: type[Exception] = type(error)
+    if type(error) is errors.ModelHTTPError and error.status_code < 500:
+        kind = _BY_STATUS.get(error.status_code, errors.ModelRequestRejectedError)
     for kinds, fault, advice in _FAULTS:
-        if isinstance(error, kinds):
+        if issubclass(kind, kinds):
             said = str(getattr(error, "message", error))
             if fault is Fault.INVALID_OUTPUT and error.__cause__:
                 said = f"{said}: {error.__cause__}"
@@ -53,7 +63,7 @@ def named(error: Exception, model: Model | None) -> ModelFailure | None:
                 said = f"{model.base_url}: {said}"
             asked = getattr(error, "retry_after", None)
             if asked is None:
-                asked = _PAUSE if fault in (Fault.RATE_LIMITED, Fault.UNAVAILABLE) else 0.0
+                asked = PAUSE if fault in (Fault.RATE_LIMITED, Fault.UNAVAILABLE) else 0.0
             return ModelFailure(fault, f"{advice} ({redacted(said, model)[:1000]})", asked)
     return None
 
@@ -71,7 +81,7 @@ def load(model: Model | str) -> Model:
         return loaded
     if _SECRET_NAME.search(said) and not said.startswith("Unknown"):
         raise ModelFailure(Fault.MISSING_KEY, said.splitlines()[0])
-    hint = ". Write provider:name, as in openai:gpt-5." if ":" not in str(model) else ""
+    hint = f". Write provider:name, as in {EXAMPLE_MODEL}." if ":" not in str(model) else ""
     raise ModelFailure(Fault.UNKNOWN_MODEL, said + hint)
 
 

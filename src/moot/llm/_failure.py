@@ -14,15 +14,19 @@ class Fault(StrEnum):
     TRUNCATED = "truncated"
     PROMPT_TOO_LONG = "prompt_too_long"
     TOO_MANY_REQUESTS = "too_many_requests"
-    """One thought took more requests than the source allows."""
+    """One trigger took more requests than the source allows."""
     REJECTED = "rejected"
     """The provider would not take the request, for want of credit or for another reason."""
+    TOOL_RESULT = "tool_result"
+    """A tool ran, and its result cannot be stored or used."""
     RATE_LIMITED = "rate_limited"
     TIMEOUT = "timeout"
     UNAVAILABLE = "unavailable"
 
 
 _PASSING = (Fault.RATE_LIMITED, Fault.TIMEOUT, Fault.UNAVAILABLE)
+PAUSE = 2.0
+"""Seconds to wait for a busy provider that does not say how long."""
 LONGEST_WAIT = 60.0
 """Seconds. A provider that asks for a longer pause is not tried again in this run."""
 

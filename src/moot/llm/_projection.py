@@ -32,6 +32,8 @@ class Projection:
     tokens: int
     left_out: Mapping[str, int]
     """How many entries of each type did not fit."""
+    shown: frozenset[str] = frozenset()
+    """The ids of the entries in the text, withdrawn ones included."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -100,7 +102,8 @@ def _render(
         more = ", and others" * (len(left_out) > _MOST_NAMED)
         lines.append(f"Left out for lack of room: {', '.join(named)}{more}.")
     text = "\n".join(lines)
-    return Projection(text, {short: id for id, short in shorts.items()}, count(text), {**left_out})
+    ids = {short: id for id, short in shorts.items()}
+    return Projection(text, ids, count(text), {**left_out}, frozenset(e.id for e in shown))
 
 
 def _line(entry: Entry[Any], new: bool, shorts: Mapping[str, str]) -> str:

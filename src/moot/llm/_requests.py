@@ -1,39 +1,76 @@
-"""One run of a pydantic-ai agent on behalf of a turn: paced, metered, kept and checked."""
+"""The requests of one agent run: limited, metered, checked and kept."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic_ai import ModelRetry, RunContext, RunUsage
-from pydantic_ai.capabilities import AbstractCapability, WrapModelRequestHandler
+from pydantic_ai import ModelRetry, RequestUsage, RunContext, RunUsage
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    CapabilityOrdering,
+    WrapModelRequestHandler,
+)
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestContext
 
-from moot import Fact, Turn
+from moot import Turn
 from moot.llm._errors import named, redacted
-from moot.llm._failure import Fault, ModelFailure
-from moot.llm._lanes import lane_of
+from moot.llm._failure import PAUSE, Fault, ModelFailure
+from moot.llm._kept import digest
+from moot.llm._prices import Price, cost
 from moot.llm._projection import estimate_tokens
+from moot.llm._slots import Slots, slots_of
+from moot.llm._tools import ToolCalls
 from moot.llm._transcript import Transcript
 
 
-class Exchange(AbstractCapability[Any]):
-    """Hooks into every request of the run, and into its output."""
+class PromptChanged(Exception):
+    """The kept conversation was finished under other instructions, tools or output types."""
+
+
+class KeptOutput(Exception):
+    """The kept conversation ended in an output that was stored in place of its reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    concurrency: int
+    price: Price | None
+    guarded: bool
+    """The agent is the user's, so it may change a reply before that becomes its output."""
+    system: list[str]
+    """Its system prompts, which a request with a history does not build again."""
+
+
+class Requests(AbstractCapability[Any]):
+    """Hooks into every request of the run, and into its output.
+
+    A guardrail may mask part of a final reply, and the log must not hold what it masked. So such
+    a reply is held back until the run has ended, or has gone on to another request.
+    """
 
     def __init__(
         self,
         turn: Turn[Any],
         transcript: Transcript,
-        concurrency: int,
-        accept: Callable[[Any], list[Fact]],
+        tools: ToolCalls,
+        options: Options,
+        check: Callable[[Any], object],
     ) -> None:
         super().__init__()
-        self._turn, self._transcript = turn, transcript
-        self._concurrency, self._accept = concurrency, accept
+        self._turn, self._transcript, self._tools = turn, transcript, tools
+        self._options, self._check = options, check
         self._tokens, self._usd = 0, 0.0
+        self._held: tuple[list[ModelMessage], ModelResponse, dict[str, Any]] | None = None
+        self._unanswered: ModelRequestContext | None = None
+        self._parsed: str | None = None
+        self._changed = False
         self.model: Model | None = None
-        self.facts: list[Fact] = []
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="outermost")
 
     async def wrap_model_request(
         self,
@@ -43,40 +80,120 @@ class Exchange(AbstractCapability[Any]):
         handler: WrapModelRequestHandler,
     ) -> ModelResponse:
         model = self.model = request_context.model
+        setup, last = self._setup(request_context), self._transcript.last
+        self._tools.next_step()
         if kept := self._transcript.replay():
+            if last.get("final") and last["setup"] != setup:
+                raise PromptChanged
+            if "output" in last:
+                raise KeptOutput
             return kept
-        sent, lane = list(request_context.messages), lane_of((model.base_url, model.model_name))
-        async with lane.slot(self._concurrency):
-            try:
-                response = await handler(request_context)
-            except asyncio.CancelledError:
-                self._turn.spend(tokens=_estimate(sent))  # The provider may well charge for it.
-                raise
-            except Exception as error:
-                failure = named(error, model)
-                if failure and failure.fault is Fault.RATE_LIMITED:
-                    lane.pause(failure.retry_after)
-                elif failure and failure.fault is Fault.TIMEOUT:
-                    self._turn.spend(tokens=_estimate(sent))
-                raise
-        self._spend(response.usage.total_tokens or _estimate([*sent, response]), _price(response))
-        _check_ending(response, model)
-        await self._transcript.add(sent, response)
+        await self.keep()
+        sent = list(request_context.messages)
+        response = await self._send(request_context, handler)
+        self._pay(sent, response)
+        _check_ending(response, model, streamed=request_context.streaming)
+        outputs = {tool.name for tool in request_context.model_request_parameters.output_tools}
+        final = all(call.tool_name in outputs for call in response.tool_calls)
+        details = {"final": final, "setup": setup, "counts": dict(self._tools.counts)}
+        self._held, self._parsed, self._changed = (sent, response, details), None, False
+        if not (final and self._options.guarded):
+            await self.keep()
         return response
+
+    async def _send(
+        self, request: ModelRequestContext, handler: WrapModelRequestHandler
+    ) -> ModelResponse:
+        async with _slots_of(request.model).take(self._options.concurrency):
+            self._unanswered = request
+            try:
+                response = await handler(request)
+            except Exception as error:
+                self.failed(error)
+                raise
+        self._unanswered = None
+        return response
+
+    def failed(self, error: BaseException) -> None:
+        """Account for a request that got no whole reply. A stream's error comes from the run."""
+        request, self._unanswered = self._unanswered, None
+        if request is None:
+            return
+        model = request.model
+        failure = named(error, model) if isinstance(error, Exception) else None
+        if failure and failure.fault is Fault.RATE_LIMITED:
+            _slots_of(model).pause(failure.retry_after)
+        begun = getattr(error, "in_stream", False) or getattr(error, "phase", None) == "read"
+        if (
+            begun
+            or isinstance(error, asyncio.CancelledError)
+            or (failure and failure.fault is Fault.TIMEOUT)
+        ):
+            # The provider may well charge for it.
+            nothing = ModelResponse(
+                [],
+                model_name=model.model_name,
+                provider_name=model.system,
+                provider_url=model.base_url,
+            )
+            self._pay(request.messages, nothing)
+
+    def _setup(self, request: ModelRequestContext) -> str:
+        """Digest what the model is told, apart from the messages."""
+        given = request.model_request_parameters
+        tools = [
+            (tool.name, tool.description, tool.parameters_json_schema)
+            for tool in (*given.function_tools, *given.output_tools)
+        ]
+        instructions = [part.content for part in given.instruction_parts or ()]
+        schema = given.output_object and given.output_object.json_schema
+        return digest([request.model.model_name, self._options.system, instructions, tools, schema])
+
+    async def before_output_process(
+        self, ctx: RunContext[Any], *, output_context: object, output: Any
+    ) -> Any:
+        self._parsed = repr(output)
+        return output
 
     async def after_output_process(
         self, ctx: RunContext[Any], *, output_context: object, output: Any
     ) -> Any:
+        self.note(output)
         try:
-            self.facts = self._accept(output)
+            self._check(output)
         except ValueError as error:
             raise ModelRetry(str(error)) from None
         return output
 
+    def note(self, output: Any) -> None:
+        self._changed = self._parsed != repr(output)
+
+    async def keep(self) -> None:
+        """Commit the reply that is held back, if there is one."""
+        held, self._held = self._held, None
+        if held:
+            await self._transcript.add(*held)
+
+    async def finish(self, packed: Callable[[], Any] | None = None) -> None:
+        """Keep the last reply. If the agent changed it, keep only the output, or nothing."""
+        if self._held and self._changed:
+            (sent, response, details), self._held = self._held, None
+            with suppress(TypeError):
+                if packed:
+                    details = {**details, "output": packed()}
+                    self._held = (sent, replace(response, parts=[]), details)
+        await self.keep()
+
     def settle(self, usage: RunUsage) -> None:
         """Count what the run used out of sight of these hooks, as in an agent called by a tool."""
-        usd = float(usage.cost or 0) - self._usd
+        usd = 0.0 if self._options.price else float(usage.cost or 0) - self._usd
         self._spend(max(usage.total_tokens - self._tokens, 0), usd if usd > 1e-9 else 0.0)
+
+    def _pay(self, sent: list[ModelMessage], response: ModelResponse) -> None:
+        usage = response.usage
+        if not usage.total_tokens:
+            usage = RequestUsage(input_tokens=_estimate(sent), output_tokens=_estimate([response]))
+        self._spend(usage.total_tokens, cost(response, self._options.price, usage) or 0.0)
 
     def _spend(self, tokens: int, usd: float) -> None:
         if tokens or usd:
@@ -84,23 +201,23 @@ class Exchange(AbstractCapability[Any]):
             self._turn.spend(tokens=tokens, usd=usd)
 
 
-def _check_ending(response: ModelResponse, model: Model) -> None:
-    """A reply that was cut short may still parse, and asking again would only pay again."""
+def _slots_of(model: Model) -> Slots:
+    return slots_of((model.base_url, model.model_name))
+
+
+def _check_ending(response: ModelResponse, model: Model, *, streamed: bool) -> None:
+    """A reply that was cut short may still parse."""
     if response.finish_reason == "length":
         detail = "The reply was cut off. Raise max_tokens in the settings, or lower the context."
         raise ModelFailure(Fault.TRUNCATED, detail)
     if response.finish_reason == "content_filter":
         said = redacted(str((response.provider_details or {}).get("refusal", "")), model)
         raise ModelFailure(Fault.REFUSED, f"The model would not answer. {said[:300]}".strip())
-
-
-def _price(response: ModelResponse) -> float:
-    if response.usage.cost is not None:
-        return float(response.usage.cost)
-    if response.model_name:
-        with suppress(LookupError, ValueError):
-            return float(response.cost().total_price)
-    return 0.0
+    # pydantic-ai takes an HTTP stream that just stops for one that is complete.
+    closed = response.usage.total_tokens or "finish_reason" in (response.provider_details or {})
+    cut = streamed and response.provider_url and not closed
+    if cut or response.finish_reason == "error" or response.state in ("incomplete", "interrupted"):
+        raise ModelFailure(Fault.UNAVAILABLE, "The provider broke its reply off.", PAUSE)
 
 
 def _estimate(messages: list[ModelMessage]) -> int:

@@ -1,16 +1,17 @@
 """Making a source of a model."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from moot import Entry, Fact, Source, Turn, on
+from moot import BadInput, Entry, Fact, Source, Turn, on
 from moot._extras import needs_extra
 from moot.llm._declaring import Watch, finite, listed
-from moot.llm._failure import Fault, ModelFailure
-from moot.llm._projection import Projection, estimate_tokens, project
+from moot.llm._projection import estimate_tokens
+from moot.llm._prompts import Prompts, Shows
 from moot.types import Options
 
 if TYPE_CHECKING:
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
     from pydantic_ai.settings import ModelSettings
 
-    from moot.llm._mind import Mind
+    from moot.llm._agent import SourceAgent
 
 Mode = Literal["tool", "native", "prompted"]
 Accept = Callable[[Any, Turn[Any]], Fact | Iterable[Fact] | None]
-Shows = Callable[[Turn[Any]], Iterable[Entry[Any]]]
 
 
 def model_source(
@@ -33,40 +33,44 @@ def model_source(
     instructions: str = "",
     mode: Mode | None = None,
     shows: Shows | None = None,
+    history: Shows | type[Fact] | Sequence[type[Fact]] | None = None,
     accept: Accept | None = None,
+    stream: bool = False,
     context: int = 8000,
     count: Callable[[str], int] = estimate_tokens,
     settings: "ModelSettings | None" = None,
     concurrency: int = 4,
     requests: int = 10,
+    price: tuple[float, float] | None = None,
+    repeatable: Collection[str] = (),
     **options: Unpack[Options],
 ) -> Source:
     """Make a source that asks a model about each trigger, and posts the facts it answers with.
 
-    `model` is a pydantic-ai name such as "openai:gpt-5", a `Model`, or your own `Agent`. `output`
-    is a fact class, or a list or union of them, and by default the agent's output type.
+    `model` is a pydantic-ai name, a `Model`, or your own `Agent`. `output` is a fact class, or a
+    list or union of them, and by default the agent's output type.
 
     The model sees what woke the source, then as much of the regions in `reads` (or of what
-    `shows(turn)` gives) as fits in `context` tokens. `accept(reply, turn)` may turn a reply into
-    facts, or raise ValueError to send it back. It may run several times, so it must not post.
+    `shows(turn)` returns) as fits in `context` tokens. `history` makes it a chat: the entries of
+    those classes (or those that `history(turn)` returns) are sent as earlier messages.
+    `accept(reply, turn)` may turn a reply into facts, or raise ValueError to send it back. It may
+    run several times, so it must not post. `stream` emits the reply as it arrives.
 
-    A call waits until fewer than `concurrency` calls to its model are in flight. One trigger takes
-    at most `requests` calls. The other options are those of `@on`. A budget that bounds neither
-    tokens nor activations is given a million tokens.
+    A finished tool call is never run again for its trigger, unless the tool is named in
+    `repeatable` and what it read from the board has changed.
+
+    A call waits until fewer than `concurrency` calls to its model are in flight. One prompt takes
+    at most `requests` calls. `price` is in dollars for a million tokens of input and of output.
+    The other options are those of `@on`. A budget that bounds neither tokens nor activations is
+    given a million tokens.
     """
     with needs_extra("llm"):
-        from moot.llm._mind import Mind
+        from moot.llm._agent import SourceAgent
 
-    for name, number in {
-        "context": context,
-        "concurrency": concurrency,
-        "requests": requests,
-    }.items():
-        if not isinstance(number, int) or number < 1:
-            raise ValueError(f"{name} is a whole number, 1 or more, not {number!r}.")
-    if iscoroutinefunction(accept) or iscoroutinefunction(shows):
-        raise TypeError("accept and shows are plain functions, not async ones.")
-    mind = Mind(
+    _check(price, context=context, concurrency=concurrency, requests=requests)
+    if any(map(iscoroutinefunction, (accept, shows, history))):
+        raise TypeError("accept, shows and history are plain functions, not async ones.")
+    agent = SourceAgent(
         model=model,
         output=output,
         mode=mode,
@@ -75,19 +79,36 @@ def model_source(
         concurrency=concurrency,
         requests=requests,
         version=options.get("version", 1),
+        stream=stream,
+        price=price,
+        repeatable=[repeatable] if isinstance(repeatable, str) else repeatable,
     )
-    if not options.setdefault("writes", mind.kinds):
+    if not (writes := listed(options.setdefault("writes", agent.kinds) or [])):
         raise TypeError("The output type holds no fact. Make it one, or give accept= and writes=.")
-    options.setdefault("name", getattr(model, "name", None) or _name_for(mind.kinds))
-    options["budget"] = finite(options.get("budget"))
-    thinker = _Thinker(
-        mind,
-        shows or partial(_regions, listed(options.get("reads", ()))),
-        accept or (lambda reply, turn: reply),
-        partial(project, tokens=context, count=count),
-        options.get("strict", False),
+    agent.writes = [kind for kind in writes if isinstance(kind, type)]
+    name = options.setdefault("name", getattr(model, "name", None) or _name_for(agent.kinds))
+    budget = options["budget"] = finite(options.get("budget"))
+    if getattr(budget, "usd", None) is not None and (unpriced := agent.unpriced()):
+        raise BadInput(
+            f"{name} has a limit in dollars, and the price of {', '.join(unpriced)} is not known. "
+            "Give price=(input, output), in dollars for a million tokens, or limit its tokens."
+        )
+    reads = listed(options.get("reads", ()))
+    if isinstance(history, type | Sequence):
+        options["reads"] = [*reads, *listed(history)]
+        history = partial(_regions, listed(history))
+    prompts = Prompts(
+        source=name,
+        shows=shows or partial(_regions, reads),
+        history=history,
+        context=context,
+        count=count,
+        strict=options.get("strict", False),
+        keyed=any(map(_may_be_keyed, writes)),
+        most_parts=requests,
     )
-    return on(*listed(watches), **options)(thinker.act)
+    actor = _Actor(agent, prompts, accept or (lambda reply, turn: reply))
+    return on(*listed(watches), **options)(actor.act)
 
 
 def check_model(name: str) -> None:
@@ -99,39 +120,34 @@ def check_model(name: str) -> None:
 
 
 @dataclass(frozen=True)
-class _Thinker:
-    mind: "Mind"
-    shows: Shows
+class _Actor:
+    agent: "SourceAgent"
+    prompts: Prompts
     accept: Accept
-    project: Callable[..., Projection]
-    strict: bool
 
     async def act(self, *facts: object, turn: Turn[Any]) -> None:
-        entries = list(self.shows(turn))
-        context = self.project(entries, new=turn.new)
-        grounds = [entry.id for entry in turn.new if turn.stands(entry.id)]
-        missing = set(grounds).difference(context.ids.values())
-        gathered = bool(facts) and isinstance(facts[0], list)
-        if missing and not (gathered and len(missing) < len(grounds)):
-            detail = "What woke the source does not fit in its context. Raise that, or split it."
-            raise ModelFailure(Fault.PROMPT_TOO_LONG, detail)
-        holds = partial(self._holds, turn, entries, context)
-        for fact in await self.mind.think(turn, context, holds, partial(self._facts, turn)):
+        prompts = self.prompts.of(turn, gathered=bool(facts) and isinstance(facts[-1], list))
+        for fact in await self.agent.run(turn, prompts, partial(self._facts, turn)):
             turn.post(fact)
-
-    def _holds(
-        self, turn: Turn[Any], entries: list[Entry[Any]], now: Projection, then: Mapping[str, str]
-    ) -> bool:
-        """Say whether a turn that had been shown `then` could still commit, and so need not ask."""
-        if any(turn.entry(id) is None for id in then.values()):
-            return False
-        unseen = set(now.ids.values()).difference(then.values())
-        keyed = {name for name, kind in turn.types().items() if kind.key is not None}
-        return not any(self.strict or e.type in keyed for e in entries if e.id in unseen)
 
     def _facts(self, turn: Turn[Any], reply: Any) -> list[Fact]:
         made = self.accept(reply, turn)
         return [made] if isinstance(made, Fact) else list(made or ())
+
+
+def _check(price: Any, **numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, int) or number < 1:
+            raise ValueError(f"{name} is a whole number, 1 or more, not {number!r}.")
+    pair = isinstance(price, tuple | list) and len(price) == 2
+    if price is not None and not (
+        pair and all(isinstance(one, int | float) and 0 <= one < math.inf for one in price)
+    ):
+        raise ValueError(f"price is (input, output) in dollars a million tokens, not {price!r}.")
+
+
+def _may_be_keyed(grant: Any) -> bool:
+    return not hasattr(grant, "__rules__") or grant.__rules__.key is not None
 
 
 def _regions(kinds: Sequence[type[Fact]], turn: Turn[Any]) -> list[Entry[Any]]:

@@ -9,12 +9,11 @@ from pydantic_ai import RequestUsage
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 
 from moot import Turn
+from moot.llm import _kept
+from moot.llm._prompts import Ids
 
-Ids = Mapping[str, str]
-
-
-class _Absent(Exception):
-    """Nothing is kept under this key."""
+Holds = Callable[[Ids, bool], bool]
+"""Says whether a conversation that was shown these entries, finished or not, is still of use."""
 
 
 class Transcript:
@@ -24,67 +23,64 @@ class Transcript:
     nothing, or was about entries that have since changed.
     """
 
-    def __init__(self, turn: Turn[Any], key: str, ids: Ids) -> None:
-        self._turn, self._key = turn, key
+    def __init__(self, turn: Turn[Any], key: str, ids: Ids, changes: Mapping[str, str]) -> None:
+        self._turn, self._key, self._changes = turn, key, _kept.digest(changes) if changes else None
         self._steps = 0
         self.ids = ids
         """What the model was shown."""
         self.history: list[ModelMessage] = []
         """What earlier tries have kept, up to the last request."""
+        self.last: dict[str, Any] = {}
+        """The details that were kept with the last reply."""
         self._reply: ModelResponse | None = None
 
     @classmethod
-    async def open(cls, turn: Turn[Any], key: str, ids: Ids, holds: Callable[[Ids], bool]) -> Self:
-        """Take up the first conversation whose view of the board `holds`, or begin one."""
+    async def open(
+        cls, turn: Turn[Any], key: str, ids: Ids, changes: Mapping[str, str], holds: Holds
+    ) -> Self:
+        """Take up the first conversation whose view of the board `holds`, or begin one.
+
+        `changes` are those to what finished tool calls read, which the model has to be told of.
+        """
         for number in count():
-            transcript = cls(turn, f"{key} {number}", ids)
-            step = await transcript._read(0)
-            if step is None:
+            transcript = cls(turn, f"{key} {number}", ids, changes)
+            if not (steps := await _kept.read_series(turn, transcript._key)):
                 break
-            if holds(step["ids"]) and not await transcript._read("spoiled"):
-                await transcript._load(step)
+            same = steps[0].get("changes") == transcript._changes
+            usable = same and holds(steps[0]["ids"], steps[-1].get("final", False))
+            if usable and not await _kept.read(turn, f"{transcript._key} spoiled"):
+                transcript._load(steps)
                 break
         return transcript
 
-    async def _load(self, step: Any) -> None:
-        self.ids = step["ids"]
-        while step:
+    def _load(self, steps: list[Any]) -> None:
+        self.ids, self.last, self._steps = steps[0]["ids"], steps[-1], len(steps)
+        for step in steps:
             self.history += ModelMessagesTypeAdapter.validate_json(step["messages"])
-            self._steps += 1
-            step = await self._read(self._steps)
         self._reply = replace(cast(ModelResponse, self.history.pop()), usage=RequestUsage())
 
     def replay(self) -> ModelResponse | None:
-        """Give the kept reply to the last request of `history`, once and free of charge."""
+        """Return the kept reply to the last request of `history`, once and free of charge."""
         reply, self._reply = self._reply, None
         return reply
 
-    async def add(self, history: list[ModelMessage], response: ModelResponse) -> None:
+    async def add(
+        self, history: list[ModelMessage], response: ModelResponse, details: dict[str, Any]
+    ) -> None:
         """Keep a reply, with what was sent since the last one."""
-        sent = takewhile(lambda message: not isinstance(message, ModelResponse), history[::-1])
+        if self._steps:
+            unsent = takewhile(lambda one: not isinstance(one, ModelResponse), history[::-1])
+            history = list(unsent)[::-1]
+        else:
+            details = {**details, "ids": dict(self.ids), "changes": self._changes}
         # An address or another attempt's error may hold a key.
         reply = replace(response, provider_url=None, failed_attempts=None)
-        messages = ModelMessagesTypeAdapter.dump_json([*list(sent)[::-1], reply])
-        shown = {} if self._steps else {"ids": dict(self.ids)}
-        await self._write(self._steps, {"messages": messages.decode(), **shown})
+        messages = ModelMessagesTypeAdapter.dump_json([*history, reply]).decode()
+        step = {"messages": messages, **details}
+        await _kept.write(self._turn, f"{self._key} {self._steps}", step)
         self._steps += 1
 
     async def spoil(self) -> None:
         """Let the next try begin afresh."""
         if self._steps:
-            await self._write("spoiled", True)
-
-    async def _write(self, part: object, value: object) -> None:
-        async def give() -> object:
-            return value
-
-        await self._turn.once(f"{self._key} {part}", give)
-
-    async def _read(self, part: object) -> Any:
-        async def absent() -> object:
-            raise _Absent
-
-        try:
-            return await self._turn.once(f"{self._key} {part}", absent)
-        except _Absent:
-            return None
+            await _kept.write(self._turn, f"{self._key} spoiled", {"spoiled": True})

@@ -50,7 +50,7 @@ def report(view: View, result: Result | None = None) -> dict[str, Any]:
         "chain": chains[0] if chains else [],
         "unrelated": chains[1:],
         "path": _path(findings, groups[0]) if groups else [],
-        "narrative": told.data["passages"] if (told := view.latest(Narrative)) else [],
+        "narrative": _narrative(view),
         "narrative_error": None,
         "advice": sorted((entry.data for entry in view.all(Advice)), key=lambda a: a["about"]),
         "indicators": sorted(
@@ -106,6 +106,13 @@ def _evidence(finding: Finding) -> dict[str, Any]:
         "stage": finding.stage,
         "alert": finding.is_alert,
     }
+
+
+def _narrative(view: View) -> list[Any]:
+    """A long chain is retold in several parts, which commit together."""
+    told = view.all(Narrative)
+    last = [part for part in told if part.position == told[-1].position]
+    return [passage for part in last for passage in part.data["passages"]]
 
 
 def _subject(view: View, about: str, findings: Findings) -> dict[str, Any]:
