@@ -10,8 +10,8 @@ import asyncio
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from copy import copy
 from functools import wraps
 from importlib.resources import files
@@ -87,6 +87,14 @@ async def from_scratch(count: Count, control: Rounds) -> dict:
         return await run(board, count, control)
 
 
+@contextmanager
+def without_line(path: Path, number: int) -> Iterator[None]:
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[: number - 1] + lines[number:]))
+    yield
+    path.write_bytes(b"".join(lines))
+
+
 async def correction(count: Count, value: str) -> dict:
     """Retract an indicator, and compare that with a new case whose threat list lacks it."""
     async with Board() as board:
@@ -96,12 +104,8 @@ async def correction(count: Count, value: str) -> dict:
         await board.retract(indicator.id, "a false positive")
         corrected = await run(board, count, BASELINE)
     origin = indicator.value.origin
-    whole = (path := Path(origin.path)).read_bytes()
-    lines = whole.splitlines(keepends=True)
-    del lines[origin.record - 1]
-    path.write_bytes(b"".join(lines))
-    again = await from_scratch(count, BASELINE)
-    path.write_bytes(whole)
+    with without_line(Path(origin.path), origin.record):
+        again = await from_scratch(count, BASELINE)
     if any(corrected[part] != again[part] for part in ("findings", "verdicts")):
         raise RuntimeError(f"The correction gave {corrected}, and a new case {again}.")
     return {"corrected": corrected, "again": again}
