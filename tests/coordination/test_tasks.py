@@ -169,13 +169,37 @@ async def test_finished_work_outlives_its_agent_and_unfinished_work_is_offered(b
     assert view.count(Output) == 1
     grounds = view.why(view.get(TaskResult, "code").id).grounds
     assert view.get(TaskResult, "spec").id in [ground.id for ground in grounds]
-    await Operator(board).reopen("spec")
-    assert statuses(board) == {
+
+
+async def test_reopening_takes_back_all_that_was_built_on_a_result(trio):
+    ada, bo, _ = trio
+    await ada.plan(*DIAMOND, Task(id="dropped", depends_on=["spec"]), Task(id="apart"))
+    await ada.cancel("dropped")
+    for task in ("spec", "code", "docs", "apart"):
+        await ada.finish((await ada.claim(task)).id, post=[Output(text=task)])
+    await bo.claim("release")
+    assert await ada.reopen("spec") == ["spec", "code", "docs", "release"]
+    assert statuses(ada.board) == {
         "spec": "Ready",
-        "code": "Done",
+        "code": "Waiting",
         "docs": "Waiting",
         "release": "Waiting",
+        "dropped": "Cancelled",
+        "apart": "Done",
     }
+    assert [entry.value.text for entry in ada.board.view().all(Output)] == ["apart"]
+    with pytest.raises(NotHolder, match="waiting"):
+        await bo.finish("release")
+
+
+async def test_claims_ends_rather_than_wait_for_a_task_that_its_caller_holds(trio):
+    async def take_and_never_finish(agent):
+        return [task.id async for task in agent.claims()]
+
+    ada, bo, _ = trio
+    await ada.plan(*DIAMOND, Task(id="apart"))
+    await bo.claim("apart")
+    assert await asyncio.gather(*map(take_and_never_finish, (ada, bo))) == [["spec"], []]
 
 
 async def test_failing_abandoning_and_reopening(trio):

@@ -95,6 +95,7 @@ async def test_locks_are_all_or_none_and_one_file_has_one_name():
             await refused("project's root", bo("lock", paths=[spelt]))
         await refused("Name each file", bo("lock", paths=["src/*.py"]))
         await refused("do not hold", bo("unlock", paths=["b.py", "src/m.py"]))
+        assert await bo("unlock", paths=[]) == {"released": []}
         await refused("takes paths, and not 'path'", bo("unlock", path="a.py"))
         assert [lock.resource_id for lock in locks(board.view())] == ["src/m.py", "b.py"]
         waiting = asyncio.create_task(bo("lock", paths=["src/m.py"], wait=50))
@@ -131,7 +132,9 @@ async def test_tasks_fail_reopen_and_pass_their_results_on():
         assert (await ada("finish", task="b", outcome="handed_back"))["status"] == "Ready"
         await Operator(board).pause("lunch")
         assert (await bo("claim"))["paused"]["reason"] == "lunch"
-        assert await bo("replan", task="b", action="cancel") == {"cancelled": ["b"]}
+        await refused("'ada' planned", bo("replan", task="b", action="cancel"))
+        await refused("'ada' planned", bo("plan", tasks=[{"id": "b"}], replace=True))
+        assert await ada("replan", task="b", action="cancel") == {"cancelled": ["b"]}
 
 
 async def test_wait_tells_each_change_by_others_once():
@@ -149,6 +152,45 @@ async def test_wait_tells_each_change_by_others_once():
         assert len(pages) > 1
         assert [change["id"] for page in pages for change in page["changes"]] == posted
         assert (await bo("wait", seconds=0.01))["changes"] == []
+
+
+async def test_a_filtered_wait_keeps_what_it_skips():
+    async def heard(**filters):
+        changes = (await bo("wait", seconds=0, **filters))["changes"]
+        return [one["value"].get("payload") or one["value"]["summary"] for one in changes]
+
+    async with pair() as (_, ada, bo):
+        await heard()
+        for number in "12":
+            await ada("send", payload=f"m{number}", to="bo")
+            await ada("post", value={"summary": f"e{number}"})
+            assert await heard(types=["Evidence"]) == [f"e{number}"]
+        await ada("post", value={"summary": "e3"})
+        assert await heard(types=["Answer"]) == []
+        assert await heard(after=10**6) == []
+        assert await heard() == ["m1", "m2", "e3"]
+        assert await heard() == await heard(types=["Message", "Evidence"]) == []
+        assert await heard(types=["Message"], after=0) == ["m1", "m2"]
+
+
+async def test_send_says_when_nobody_has_that_name():
+    async with pair() as (_, ada, bo):
+        await bo("status")
+        assert list(await ada("send", payload="hi", to="bo")) == ["id"]
+        sent = await ada("send", payload="hi", to="Bo")
+        assert not sent["delivered"]
+        assert "Did you mean bo?" in sent["warning"]
+
+
+async def test_every_tool_states_its_hints():
+    async with pair() as (_, ada, _):
+        hints = {tool.name: tool.annotations for tool in (await ada.client.list_tools()).tools}
+    reading = {name for name, one in hints.items() if one.read_only_hint}
+    removing = {name for name, one in hints.items() if one.destructive_hint is not False}
+    repeating = {name for name, one in hints.items() if not one.idempotent_hint}
+    assert reading == {"status", "read", "why", "types", "wait"}
+    assert removing == {"post", "retract", "plan", "replan", "unlock"}
+    assert repeating == {"post", "replan", "claim", "send", "wait"}
 
 
 async def test_wait_hears_of_types_that_were_not_in_use_when_it_began():

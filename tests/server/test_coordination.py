@@ -98,9 +98,36 @@ async def test_two_agents_work_through_a_plan(call):
         ("Waiting", None, ""),
     ]
     assert (await bob.post(f"{B}/tasks/reopen", json={"task": "b"})).json() == ["b"]
-    assert (await bob.post(f"{B}/tasks/cancel", json={"task": "b"})).json() == ["b", "c"]
+    assert (await ada.post(f"{B}/tasks/cancel", json={"task": "b"})).json() == ["b", "c"]
     past = await bob.get(f"{B}/tasks", params={"at": page["position"], "status": "Failed"})
     assert [task["id"] for task in past.json()["items"]] == ["b"]
+
+
+async def test_an_agent_cannot_undo_the_tasks_of_another(call):
+    async def status(client, route, task, **more):
+        return (await client.post(f"{B}/tasks/{route}", json={"task": task} | more)).status_code
+
+    ada, bob, hana = await joined(call("ada")), await joined(call("bob")), call("hana")
+    await ada.post(f"{B}/tasks", json={"tasks": [{"id": id} for id in "abcd"]})
+    await bob.post(f"{B}/tasks", json={"tasks": [{"id": "after-c", "depends_on": ["c"]}]})
+    await status(bob, "claim", "b")
+    await status(ada, "claim", "d")
+    await status(ada, "end", "d")
+    before = (await hana.get(f"{B}/tasks")).json()
+
+    redefined = {"tasks": [{"id": "new"}, {"id": "a", "role": "nobody"}], "replace": True}
+    assert (await bob.post(f"{B}/tasks", json=redefined)).status_code == 403
+    assert await status(bob, "cancel", "a") == 403  # Ada planned it.
+    assert await status(ada, "cancel", "b") == 403  # Bob runs it.
+    assert await status(ada, "cancel", "c") == 403  # It would take Bob's with it.
+    assert await status(bob, "reopen", "d") == 403  # Ada planned and finished it.
+    assert (await hana.get(f"{B}/tasks")).json() == before
+
+    assert await status(hana, "cancel", "c") == 200
+    assert await status(ada, "reopen", "c") == 403  # A person cancelled it.
+    await status(bob, "end", "b")
+    assert await status(ada, "reopen", "b") == 200
+    assert await status(ada, "cancel", "a") == 200
 
 
 async def test_a_cycle_is_refused_and_a_pause_holds_work_back(call):

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from tests.server.serving import B, evidence
 
 SPARQL = f"{B}/sparql"
@@ -40,6 +42,44 @@ async def test_an_update_is_a_commit_of_its_author(call):
     assert [e["author"] for e in (await call("rita").get(f"{B}/entries")).json()["items"]] == [
         "ada"
     ]
+
+
+async def test_an_agent_deletes_only_its_own_triples(call):
+    async def update(name, text):
+        return await call(name).post(SPARQL, content=text, headers=UPDATE)
+
+    await update("ada", "INSERT DATA { <urn:ada> <urn:likes> 1 }")
+    await update("bob", "INSERT DATA { <urn:bob> <urn:likes> 2 }")
+    listed = (await call("bob").get(f"{B}/entries", params={"author": "ada"})).json()
+    [held] = listed["items"]
+    taken_over = {"type": "Triple", "value": held["value"], "replaces": held["id"]}
+    await call("bob").post(f"{B}/entries", json=taken_over)
+    for text in (
+        "DELETE DATA { <urn:ada> <urn:likes> 1 }",
+        "DELETE WHERE { ?s <urn:likes> ?o }",
+        "DELETE { ?s ?p 1 } INSERT { ?s ?p 3 } WHERE { ?s ?p 1 FILTER(?p = <urn:likes>) }",
+    ):
+        assert (await update("bob", text)).status_code == 403
+    assert (await update("bob", "DELETE DATA { <urn:bob> <urn:likes> 2 }")).json()["removed"] == 1
+    assert (await update("hana", "DELETE WHERE { ?s <urn:likes> ?o }")).json()["removed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("SELECT ?o FROM <blackboard:shared> { ?s prop:kind ?o }", 1),
+        ("SELECT ?o from <urn:other> { ?s prop:kind ?o }", 0),
+        ("SELECT ?o FROM <urn:other> FROM <blackboard:shared> { ?s prop:kind ?o }", 1),
+        ("SELECT ?o FROM NAMED <blackboard:shared> { ?s prop:kind ?o }", 0),
+        ("SELECT ?o FROM NAMED <blackboard:shared> { GRAPH ?g { ?s prop:kind ?o } }", 1),
+        ("SELECT ?o FROM NAMED <urn:other> { GRAPH ?g { ?s prop:kind ?o } }", 0),
+        ("SELECT ?from { ?s prop:kind ?from FILTER(?from != 'FROM <urn:other>') } # from", 1),
+    ],
+)
+async def test_from_chooses_the_graphs(call, query, rows):
+    await call("ada").post(f"{B}/entries", json=evidence("x"))
+    found = (await call("rita").get(SPARQL, params={"query": query})).json()
+    assert len(found["results"]["bindings"]) == rows
 
 
 async def test_what_the_protocol_forbids_is_refused(call):

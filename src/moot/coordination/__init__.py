@@ -2,7 +2,7 @@
 
 from moot.coordination._agent import Agent
 from moot.coordination._agents import AgentInfo, agents, roll_call
-from moot.coordination._errors import Conflict, Cycle, Deadlock, LockConflict, NotHolder
+from moot.coordination._errors import Conflict, Cycle, Deadlock, LockConflict, NotHolder, NotOwner
 from moot.coordination._facts import (
     AgentState,
     AgentStatus,
@@ -48,6 +48,7 @@ __all__ = [
     "MessageInfo",
     "MessageType",
     "NotHolder",
+    "NotOwner",
     "Operator",
     "Pause",
     "RemoteAgents",

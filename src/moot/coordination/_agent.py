@@ -74,18 +74,26 @@ class Agent(Member):
         return await self._claim(task, patience, lambda: patience.over)
 
     async def claims(self) -> AsyncIterator[TaskInfo]:
-        """Claim task after task, until none is ready or running. End each one that you are given.
+        """Claim task after task, until none is ready or running.
 
-        On a board with no tasks yet, it waits for the first.
+        On a board with no tasks yet, it waits for the first. It never waits while this agent still
+        holds a task, since the others may be waiting for that one: the loop ends instead.
         """
+
+        def enough() -> bool:
+            return self.tasks().finished or bool(self.board.view().find(Claim, agent=self.id))
+
         patience = Patience(self.board, True, *_BEARING_ON_CLAIMS)
-        while task := await self._claim(None, patience, lambda: self.tasks().finished):
+        while task := await self._claim(None, patience, enough):
             yield task
 
     async def finish(
         self, task: str, result: JsonValue = None, *, post: Iterable[Fact] = ()
     ) -> None:
-        """Mark a claimed task done. The facts in `post` commit with that, and so exactly once."""
+        """Mark a claimed task done.
+
+        The facts in `post` commit with the result, and are withdrawn if the task is reopened.
+        """
         with checking():
             ending = TaskResult(task=task, status=TaskStatus.DONE, by=self.id, result=result)
         if isinstance(post, Fact):
@@ -174,9 +182,9 @@ class Agent(Member):
                 raise NotHolder(f"{self.id!r} does not hold the task {id!r}: it {state}.")
             turn.retract(claim.id, reason=ending.status.lower() if ending else "abandoned")
             if ending:
-                turn.post(ending, because=_grounds(turn, entry))
-            for fact in facts:
-                turn.post(fact, because=())
+                result = turn.post(ending, because=_grounds(turn, entry))
+                for fact in facts:
+                    turn.post(fact, because=[result])
 
         await self._decide(end)
 

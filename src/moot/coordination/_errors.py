@@ -15,6 +15,10 @@ class NotHolder(Conflict):
     """The agent does not hold the lock or the task that it tried to give up."""
 
 
+class NotOwner(Conflict):
+    """A restricted operator tried to cancel, redefine or reopen someone else's work."""
+
+
 class LockConflict(Conflict):
     """A lock was refused. `holder` is the agent that is in the way."""
 

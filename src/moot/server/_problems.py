@@ -3,7 +3,7 @@
 from moot import BadInput, BoardGone, Contended, Fenced, MootError, SchemaMismatch, StoreError
 from moot._wire.facts import InvalidValue
 from moot._wire.names import UnknownType
-from moot.coordination import Cycle, Deadlock, LockConflict, NotHolder
+from moot.coordination import Cycle, Deadlock, LockConflict, NotHolder, NotOwner
 from moot.sparql import OverLimit
 
 _LONGEST_DETAIL = 2000
@@ -13,6 +13,7 @@ _KNOWN: dict[type[MootError], tuple[int, str]] = {
     Deadlock: (409, "deadlock"),
     LockConflict: (409, "locked"),
     NotHolder: (409, "not_holder"),
+    NotOwner: (403, "forbidden"),
     BoardGone: (404, "not_found"),
     UnknownType: (404, "not_found"),
     BadInput: (422, "bad_input"),

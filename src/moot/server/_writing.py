@@ -6,6 +6,7 @@ from typing import Any
 from moot import BadInput, Board, Conclusion, Entry, Fact, Receipt, View, outcomes
 from moot._wire.facts import InvalidValue, fact_from
 from moot._wire.names import type_named
+from moot.coordination import Operator
 from moot.sparql import Triple
 from moot.types import FactType, Resolution, Why
 
@@ -47,6 +48,11 @@ def permit_class(who: Credential, kind: type[Fact]) -> None:
     name = f"moot.{group}.{kind.__name__}"
     if not who.may_write((name,) if kind is Triple else (name, _OWN_CALLS)):
         raise forbidden(f"{who.name} may not write {name}. Its `writes` would need {region!r}.")
+
+
+def operator(board: Board, who: Credential) -> Operator:
+    """Return an operator in the caller's name. Only a person may undo others' work."""
+    return Operator(board, who.name, restricted=who.role is not Role.HUMAN)
 
 
 def own_key(who: Credential, route: str, idempotency_key: str | None) -> str | None:
@@ -101,12 +107,22 @@ async def retract(
     kind = type_named(view, entry.type)
     if who.role is not Role.HUMAN or kind.name == "moot.Ruling" or _OWN_CALLS in kind.bases:
         _permit(who, kind)
-    if who.role is not Role.HUMAN and entry.finders != (who.name,):
-        raise forbidden(
-            f"An agent may retract only its own. This is by {', '.join(entry.finders)}."
-        )
+    _check_own(who, entry)
     spare_escalations(view, who, [entry_id])
     return await board.retract(entry_id, reason, author=who.name, dry_run=dry_run)
+
+
+def permit_deletion(view: View, who: Credential, entry_ids: list[str]) -> None:
+    """Check the triples that a SPARQL update would delete, as `retract` would check each."""
+    for entry in filter(None, map(view.entry, entry_ids)):
+        _check_own(who, entry)
+    spare_escalations(view, who, entry_ids)
+
+
+def _check_own(who: Credential, entry: Entry[Fact]) -> None:
+    if who.role is not Role.HUMAN and entry.finders != (who.name,):
+        finders = ", ".join(entry.finders)
+        raise forbidden(f"An agent may retract only its own entries. {entry.id} is by {finders}.")
 
 
 async def restore(board: Board, who: Credential, entry_id: str) -> list[Entry[Fact]]:

@@ -30,6 +30,7 @@ _MEMORY_PER_BYTE = 25
 """Room for the store, its mirror and two dumps, for each byte of N-Triples."""
 
 _REMOTE = re.compile(r"service|load", re.IGNORECASE | re.ASCII)
+_FROM = re.compile(r"from", re.IGNORECASE | re.ASCII)
 _READING = re.compile(r"where|delete|clear|drop|add|move|copy", re.IGNORECASE | re.ASCII)
 _ESCAPE = re.compile(r"\\\\|\\(?:u|U0000)00([46][1-9A-Fa-f]|[57][0-9Aa])")
 _NOT_KEYWORDS = re.compile(r""""[^"\n]*"|'[^'\n]*'|<[^<>\s]*>|#.*|[?$:@][\w-]*""")
@@ -76,7 +77,9 @@ class Engine:
         rows, size = self._settings["max_rows"], self._settings["max_bytes"]
         with self._limited():
             _refuse_remote(text, lambda probe: Store().query(probe, prefixes=self._prefixes))
-            found = self._store.query(text, prefixes=self._prefixes, default_graph=self._shared)
+            # Oxigraph lets `default_graph` override the query's own FROM.
+            default = None if self._names_graphs(text) else self._shared
+            found = self._store.query(text, prefixes=self._prefixes, default_graph=default)
             if isinstance(found, QueryBoolean):
                 return "boolean", b"true" if found else b"false"
             if isinstance(found, QueryTriples):
@@ -96,6 +99,16 @@ class Engine:
                 return self._terms(added), self._terms(removed), True
             (scratch := Store()).update(text, prefixes=self._prefixes)
             return self._terms(list(scratch)), [], False
+
+    def _names_graphs(self, query: str) -> bool:
+        """Say whether a query has a FROM or FROM NAMED clause."""
+        try:
+            if (probe := _misspelt(query, _FROM)) != query:
+                with suppress(RuntimeError):  # It has been parsed.
+                    Store().query(probe, prefixes=self._prefixes)
+        except SyntaxError:
+            return True
+        return False
 
     def _try_out(self, text: str) -> tuple[list[Quad], list[Quad]]:
         """Run an update, compare, and undo it. Only what the board commits may stay."""

@@ -16,7 +16,7 @@ from moot.sparql import Graph, OverLimit, Triple
 from .._access import Role
 from .._boards import Served
 from .._problems import Refused
-from .._writing import permit_class, spare_escalations
+from .._writing import permit_class, permit_deletion
 from .context import BOARD, Caller, Place, while_connected
 
 router = APIRouter(prefix=BOARD + "/sparql", tags=["sparql"])
@@ -70,7 +70,7 @@ async def sparql_post(request: Request, served: Place, who: Caller) -> Response:
     permit_class(who, Triple)
     async with _graph(served) as graph:
         updated = await graph._update(
-            updates[0], who.name, lambda ids: spare_escalations(served.board.view(), who, ids)
+            updates[0], who.name, lambda ids: permit_deletion(served.board.view(), who, ids)
         )
     return JSONResponse({"added": updated.added, "removed": updated.removed})
 

@@ -22,6 +22,7 @@ from moot.coordination import (
 
 from .._access import Role
 from .._problems import not_found
+from .._writing import operator
 from .context import (
     BOARD,
     Body,
@@ -124,7 +125,7 @@ async def read_task(board: OpenBoard, view: Snapshot, id: str) -> TaskDetail:
 @router.post("/tasks", status_code=201, **needs(Role.AGENT, Task))
 async def plan_tasks(board: OpenBoard, who: Caller, body: Plan) -> list[str]:
     """Add tasks, all or none, and give the ids that were new. A cycle is refused."""
-    return await Operator(board, who.name).plan(*body.tasks, replace=body.replace)
+    return await operator(board, who).plan(*body.tasks, replace=body.replace)
 
 
 @router.post("/tasks/claim", **needs(Role.AGENT, Claim))
@@ -154,22 +155,22 @@ async def end_task(served: Place, who: Caller, body: Ending) -> None:
 @router.post("/tasks/cancel", **needs(Role.AGENT, Task))
 async def cancel_task(board: OpenBoard, who: Caller, body: Cancelling) -> list[str]:
     """Cancel a task with its children and dependents, and give their ids."""
-    return await Operator(board, who.name).cancel(body.task, body.reason)
+    return await operator(board, who).cancel(body.task, body.reason)
 
 
 @router.post("/tasks/reopen", **needs(Role.AGENT, Task))
 async def reopen_task(board: OpenBoard, who: Caller, body: Named) -> list[str]:
-    """Offer an ended task again, with those that its cancellation took, and give their ids."""
-    return await Operator(board, who.name).reopen(body.task)
+    """Offer an ended task again, with those cancelled with it or built on it. Returns their ids."""
+    return await operator(board, who).reopen(body.task)
 
 
 @router.put("/pause", status_code=204, **needs(Role.HUMAN))
 async def pause(board: OpenBoard, who: Caller, body: Pausing = Pausing()) -> None:  # noqa: B008
     """Stop tasks from being handed out."""
-    await Operator(board, who.name).pause(body.reason)
+    await operator(board, who).pause(body.reason)
 
 
 @router.delete("/pause", status_code=204, **needs(Role.HUMAN))
 async def resume(board: OpenBoard, who: Caller) -> None:
     """Lift the pause."""
-    await Operator(board, who.name).resume()
+    await operator(board, who).resume()

@@ -44,17 +44,34 @@ class _Server(MCPServer[None]):
         self._desk, self._local = desk, local
         self._parameters: dict[str, list[str]] = {}
         facts, work = Findings(desk), Work(desk)
-        self._offer(work.status, facts.read, facts.why, facts.types, facts.wait, read_only=True)
-        self._offer(facts.post, facts.retract, work.plan, work.replan, work.claim, work.finish)
-        self._offer(work.lock, work.unlock, work.send)
+        self._offer(
+            work.status, facts.read, facts.why, facts.types, read_only=True, idempotent=True
+        )
+        self._offer(facts.wait, read_only=True)
+        self._offer(facts.post, work.replan, destructive=True)  # A post can replace a keyed entry.
+        self._offer(facts.retract, work.plan, work.unlock, destructive=True, idempotent=True)
+        self._offer(work.claim, work.send)
+        self._offer(work.finish, work.lock, idempotent=True)
 
-    def _offer(self, *tools: Tool, read_only: bool = False) -> None:
+    def _offer(
+        self,
+        *tools: Tool,
+        read_only: bool = False,
+        destructive: bool = False,
+        idempotent: bool = False,
+    ) -> None:
+        hints = ToolAnnotations(
+            read_only_hint=read_only,
+            destructive_hint=destructive,
+            idempotent_hint=idempotent,
+            open_world_hint=False,
+        )
         for tool in tools:
             self._parameters[tool.__name__] = list(inspect.signature(tool).parameters)
             self.add_tool(
                 self._within_budget(tool),
                 description=inspect.getdoc(tool),
-                annotations=ToolAnnotations(read_only_hint=read_only, open_world_hint=False),
+                annotations=hints,
                 structured_output=False,
             )
 

@@ -3,15 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from moot import Board, Fact, Fenced
-from moot.coordination import Agent, Claim, Lock, RemoteAgents
+from moot.coordination import Agent, Claim, Lock, Operator, RemoteAgents, Task
 
 from .._access import Credential, Role
 from .._problems import forbidden
-from .._writing import permit_class
+from .._writing import operator, permit_class
 
 _FRAME = 100
 """Tokens that are kept back for what stands around a list."""
@@ -22,8 +22,22 @@ class Seat:
     """What is remembered of a caller between calls."""
 
     heard: int
-    """The position up to which `wait` has told it of changes."""
+    """The position up to which `wait` has reported changes of every type."""
+    ahead: dict[str, int] = field(default_factory=dict)
+    """Later positions, for the types that a filtered `wait` has reported."""
     holding: bool = False
+
+    def cursor(self, type_name: str) -> int:
+        """Return the position after which a change of this type is new to the caller."""
+        return self.ahead.get(type_name, self.heard)
+
+    def advance(self, names: frozenset[str] | None, start: int, end: int) -> None:
+        """Record a report on some types, or on all. No cursor jumps over unreported changes."""
+        if names is not None:
+            self.ahead |= {name: end for name in names if start <= self.cursor(name) < end}
+        elif start <= self.heard:
+            self.heard = end
+            self.ahead = {name: at for name, at in self.ahead.items() if at > end}
 
 
 class Desk:
@@ -57,6 +71,11 @@ class Desk:
         permit_class(who, writing)
         assert agent is not None
         return agent
+
+    def planner(self) -> Operator:
+        """Return an operator for the caller's own tasks, if it may write tasks."""
+        self.agent(Task)
+        return operator(self.board, self.who)
 
     @asynccontextmanager
     async def serving(self, who: Credential) -> AsyncIterator[None]:

@@ -104,30 +104,46 @@ class Findings:
             int | None, Field(ge=0, description="A position. Else, where your last wait ended.")
         ] = None,
     ) -> Any:
-        """Give what others have changed (findings, messages, tasks, locks), or wait for that."""
-        desk, view = self._desk, self._board.view()
-        position = desk.seat.heard if after is None else min(after, view.position)
+        """Return what others have changed (findings, messages, tasks, locks), or wait for that.
+
+        What `types` leaves out is kept for a later wait.
+        """
+        seat, view = self._desk.seat, self._board.view()
+        start = min(after, view.position) if after is not None else None
+        names = _families(view, types)
+        if start is None:
+            cursors = [seat.heard] if names is None else map(seat.cursor, names)
+            start = min(cursors, default=view.position)
+        position = start
         news: list[Change[Fact]] | None = []
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while (news := self._news(view, position, types)) == []:
+                while (news := self._news(view, position, names, again=after is not None)) == []:
                     position = view.position
                     await anext(self._board.watch(after=position))
                     view = self._board.view()
-        told = _report(news, view, desk.room)
-        desk.seat.heard = told["position"]
+                    names = _families(view, types)
+        told = _report(news, view, self._desk.room)
+        seat.advance(names, 0 if after is None else start, told["position"])
         return told
 
-    def _news(self, view: View, after: int, types: tuple[str, ...]) -> list[Change[Fact]] | None:
-        names = frozenset[str]().union(*(family(view, typed) for typed in types))
-        me, changes = self._desk.who.name, view.changes(after)
+    def _news(
+        self, view: View, after: int, names: frozenset[str] | None, *, again: bool
+    ) -> list[Change[Fact]] | None:
+        """Return None if the changes are archived. `again` includes those already reported."""
+        me, seat, changes = self._desk.who.name, self._desk.seat, view.changes(after)
         return changes and [
             change
             for change in changes
             if change.author != me
-            and (change.entry.type in names if types else change.entry.type not in _CHATTER)
+            and (change.entry.type not in _CHATTER if names is None else change.entry.type in names)
+            and (again or change.position > seat.cursor(change.entry.type))
             and (not isinstance(said := change.entry.value, Message) or said.to in (None, me))
         ]
+
+
+def _families(view: View, types: tuple[str, ...]) -> frozenset[str] | None:
+    return frozenset[str]().union(*(family(view, typed) for typed in types)) if types else None
 
 
 def _step_row(step: Step) -> dict[str, Any]:

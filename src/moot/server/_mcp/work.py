@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue
 
 from moot import BadInput
+from moot._wire.names import choices
 from moot.coordination import (
     Claim,
     Lock,
@@ -75,16 +76,19 @@ class Work:
     async def plan(self, tasks: list[Task], replace: bool = False) -> Any:
         """Add tasks for anyone to claim, all or none. Repeating a plan does nothing.
 
-        With `replace`, a task that has not started may be defined anew.
+        With `replace`, a task of yours that has not started may be defined anew.
         """
-        return {"planned": await self._desk.agent(Task).plan(*tasks, replace=replace)}
+        return {"planned": await self._desk.planner().plan(*tasks, replace=replace)}
 
     async def replan(self, task: str, action: Literal["cancel", "reopen"], reason: str = "") -> Any:
-        """Cancel a task with its children and dependents, or offer one that has ended again."""
-        agent = self._desk.agent(Task)
+        """Cancel a task with its children and dependents, or reopen one with the work built on it.
+
+        You may cancel only tasks that you planned and nobody else runs.
+        """
+        planner = self._desk.planner()
         if action == "cancel":
-            return {"cancelled": await agent.cancel(task, reason)}
-        return {"reopened": await agent.reopen(task)}
+            return {"cancelled": await planner.cancel(task, reason)}
+        return {"reopened": await planner.reopen(task)}
 
     async def claim(self, task: str | None = None, wait: Seconds = 0) -> Any:
         """Take the next ready task, or a named one. Nobody else gets it. End it with `finish`."""
@@ -139,9 +143,9 @@ class Work:
         return {"locked": [{"path": path, "fence": fence} for path, fence in fences.items()]}
 
     async def unlock(self, paths: list[str] | None = None) -> Any:
-        """Release your locks on these files or, given none, on all."""
+        """Release your locks on these files. Leave out `paths` to release all of them."""
         agent, own = self._desk.agent(Lock), self._own_files()
-        wanted = sorted(set(map(_canonical, paths))) if paths else own
+        wanted = own if paths is None else sorted(set(map(_canonical, paths)))
         if missing := sorted(set(wanted).difference(own)):
             raise NotHolder(f"You do not hold {missing!r}, so nothing was released. See `status`.")
         for path in wanted:
@@ -155,7 +159,15 @@ class Work:
         type: MessageType = MessageType.PROGRESS_UPDATE,
     ) -> Any:
         """Leave a message, which arrives through `wait` and `status`. It is not private."""
-        return {"id": await self._desk.agent(Message).send(type, payload, to=to)}
+        sent = {"id": await self._desk.agent(Message).send(type, payload, to=to)}
+        present = [agent.id for agent in agents(self._board.view())]
+        if to is None or to in present:
+            return sent
+        return sent | {
+            "delivered": False,
+            "warning": f"Unknown recipient: no agent named {to!r} is on the board. "
+            f"{choices(to, present)} The message is kept in case that name joins.",
+        }
 
     def _own_files(self) -> list[str]:
         held = self._board.view().find(Lock, holder=self._desk.who.name, resource_type=_FILE)
