@@ -38,6 +38,6 @@ $(BIN)/python:
 
 # A stamp file for each set of extras that has been installed.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing moot[$*] into .venv" >&2
+	@echo "Installing Moot with $* into .venv" >&2
 	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	@touch $@

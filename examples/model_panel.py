@@ -1,6 +1,6 @@
 """A panel of models answers a question from three passages, and keeps its dissent.
 
-Needs moot[llm] and a model:  python examples/model_panel.py PROVIDER:NAME
+Needs the llm extra and a model:  python examples/model_panel.py PROVIDER:NAME
 """
 
 import asyncio

@@ -18,5 +18,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MissingExtra(
             f"This feature needs the package {error.name!r}. "
-            f'Install it with: pip install "moot[{extra}]"'
+            f'Install the {extra} extra. In your clone of Moot, run: pip install ".[{extra}]"'
         ) from error

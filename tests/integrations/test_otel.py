@@ -147,5 +147,5 @@ for name in ("otel", "langgraph"):
         print(error)
 """
     said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert '"moot[otel]"' in said.stdout, said.stderr
-    assert '"moot[langgraph]"' in said.stdout
+    assert '".[otel]"' in said.stdout, said.stderr
+    assert '".[langgraph]"' in said.stdout

@@ -89,4 +89,4 @@ def test_it_needs_no_extra_and_a_source_names_the_one_it_needs():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "<board>\n</board>\n"
-    assert 'pip install "moot[llm]"' in done.stderr
+    assert 'pip install ".[llm]"' in done.stderr
