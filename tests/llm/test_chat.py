@@ -4,7 +4,7 @@ import pytest
 from pydantic_ai import Agent, ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 
-from moot import Board, Eager, Fact
+from moot import Board, Each, Eager, Fact
 from moot.llm import estimate_tokens, model_source
 from tests.llm.support import Label, Note, Ticket, as_label, emitted
 
@@ -34,7 +34,7 @@ async def chat(board, *said, system=(), **options):
 
     bot = model_source(
         Agent(FunctionModel(echo), system_prompt=system),
-        watches=Said,
+        watches=Each(Said, where=lambda said: not isinstance(said, Reply)),
         accept=lambda text, turn: Reply(thread=turn.new[0].value.thread, text=text),
         writes=Reply,
         **{"history": Said, **options},
@@ -55,6 +55,13 @@ async def test_each_reply_follows_its_message_though_all_were_posted_first(board
         ("text", "re two"),
         ("user-prompt", "three"),
     ]
+
+
+async def test_an_operators_reply_is_the_assistants(board):
+    await chat(board, "one")
+    await board.post(Reply(text="Sorry about that."))
+    *_, last = await chat(board, "two")
+    assert last[-2:] == [("text", "Sorry about that."), ("user-prompt", "two")]
 
 
 async def test_a_function_chooses_the_thread(board):

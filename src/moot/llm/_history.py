@@ -9,6 +9,8 @@ from moot.llm._projection import quoted
 _FRAME = 4
 """Tokens that a chat template adds to each message."""
 
+IsReply = Callable[[Entry[Any]], bool]
+
 
 def text_of(entry: Entry[Any]) -> str:
     """Return an entry's `text` field, or else its whole value."""
@@ -16,8 +18,8 @@ def text_of(entry: Entry[Any]) -> str:
     return text if isinstance(text, str) and text.strip() else quoted(entry.data)
 
 
-def earlier(turn: Turn[Any], thread: Iterable[Entry[Any]], source: str) -> list[Entry[Any]]:
-    """Return the messages before the trigger, each of the source's after the one it answers.
+def earlier(turn: Turn[Any], thread: Iterable[Entry[Any]], is_reply: IsReply) -> list[Entry[Any]]:
+    """Return the messages before the trigger, each reply after the one it answers.
 
     A user may write again before a reply comes, so the order of posting is not the chat's.
     """
@@ -25,7 +27,7 @@ def earlier(turn: Turn[Any], thread: Iterable[Entry[Any]], source: str) -> list[
     entries = {entry.id: entry for entry in (*thread, *turn.new)}
     for entry in entries.values():
         answered = []
-        if entry.author == source:
+        if is_reply(entry):
             grounds = (id for way in turn.why(entry.id).justifications for id in way.because)
             answered = [entries[id].seq for id in grounds if id in entries]
         places[entry.id] = (max(answered, default=entry.seq), entry.seq)
@@ -39,12 +41,12 @@ def size(text: str, count: Callable[[str], int]) -> int:
 
 
 def latest(
-    messages: list[Entry[Any]], source: str, tokens: int, count: Callable[[str], int]
+    messages: list[Entry[Any]], is_reply: IsReply, tokens: int, count: Callable[[str], int]
 ) -> tuple[list[Entry[Any]], int]:
     """Return the last messages that fit, and their size. They start with one of a user's."""
     start, used, best = len(messages), 0, (len(messages), 0)
     while start and (used := used + size(text_of(messages[start - 1]), count)) <= tokens:
         start -= 1
-        if messages[start].author != source:
+        if not is_reply(messages[start]):
             best = (start, used)
     return messages[best[0] :], best[1]

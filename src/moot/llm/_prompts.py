@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from moot import BadInput, Entry, Turn
+from moot import BadInput, Entry, Fact, Turn
 from moot.llm import _history
 from moot.llm._failure import Fault, ModelFailure
 from moot.llm._projection import Projection, project
@@ -23,7 +23,7 @@ class Prompt:
     holds: Callable[[Ids, bool], bool]
     """Says whether a conversation about other entries, finished or not, can stand for this."""
     history: Sequence[tuple[bool, str]] = ()
-    """A chat's earlier messages, each with whether the source wrote it."""
+    """A chat's earlier messages, each with whether it is a reply."""
     message: str | None = None
     """In a chat, what woke the source."""
 
@@ -31,6 +31,7 @@ class Prompt:
 @dataclass(frozen=True, kw_only=True)
 class Prompts:
     source: str
+    writes: tuple[type[Fact], ...]
     shows: Shows
     history: Shows | None
     context: int
@@ -76,18 +77,25 @@ class Prompts:
             raise _too_long("The message that woke the source does not fit in its context.")
         chat = {entry.id for entry in (*thread, *turn.new)}
         others = [entry for entry in entries if entry.id not in chat]
-        before = _history.earlier(turn, thread, self.source)
+        is_reply = partial(self._is_reply, turn)
+        before = _history.earlier(turn, thread, is_reply)
         # Each of the two gets half of the room, and whatever the other does not need.
-        _, needed = _history.latest(before, self.source, room // 2, self.count)
+        _, needed = _history.latest(before, is_reply, room // 2, self.count)
         board = self._beside(others, room - needed)
-        before, _ = _history.latest(before, self.source, room - board.tokens, self.count)
+        before, _ = _history.latest(before, is_reply, room - board.tokens, self.count)
         ids = {
             **board.ids,
             **{f"e{e.seq}": e.id for e in (*before, *turn.new) if turn.stands(e.id)},
         }
-        history = [(entry.author == self.source, _history.text_of(entry)) for entry in before]
+        history = [(is_reply(entry), _history.text_of(entry)) for entry in before]
         holds = partial(self._holds, turn, others, turn.new, ids)
         return Prompt(board.text, ids, holds, history, message)
+
+    def _is_reply(self, turn: Turn[Any], entry: Entry[Any]) -> bool:
+        """A reply may be another's, such as an operator's, if its class tells it from a message."""
+        if entry.author == self.source:
+            return True
+        return isinstance(entry.value, self.writes) and all(e.type != entry.type for e in turn.new)
 
     def _beside(self, entries: list[Entry[Any]], tokens: int) -> Projection:
         try:

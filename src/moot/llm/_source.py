@@ -99,6 +99,7 @@ def model_source(
         history = partial(_regions, listed(history))
     prompts = Prompts(
         source=name,
+        writes=tuple(agent.writes),
         shows=shows or partial(_regions, reads),
         history=history,
         context=context,
