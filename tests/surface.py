@@ -1,6 +1,8 @@
-"""Describe all that Moot promises: names, signatures, commands, routes and MCP tools.
+"""Describe the names, signatures, commands, routes and MCP tools that the manual shows.
 
-`python -m tests.surface` adds what is new to surface.txt. It never takes a promise back.
+`python -m tests.surface` adds what is new to surface.txt. It never removes a line.
+A name counts as shown if it occurs in code in a user's page or in an example. The generated API
+reference does not count, because it lists everything.
 
 A line is a name, then perhaps its parameters: `post(fact, *, author=)`. One that ends in `=` may
 be left out, and one after `*` cannot be given by position.
@@ -21,12 +23,9 @@ from typer.main import get_command
 from moot.cli import _application
 from moot.server import Credential, Server
 from moot.server._mcp.app import _Server
+from tests.reference import MODULES, ROOT
 
 RECORD = Path(__file__).with_name("surface.txt")
-MODULES = """
-    moot moot.types moot.coordination moot.federation moot.llm moot.sparql moot.testing moot.server
-    moot.integrations.langgraph moot.integrations.otel moot.apps.contracts moot.apps.intrusion
-"""
 GIVEN_BACK = re.compile(
     r"^moot\.types\.|(Info|Entry|Turn|View|Result|Results|Outcome|Failure|Projection|Updated|"
     r"HeldLock|Blocker|Explanation|Exploration|Trial)$"
@@ -72,7 +71,7 @@ def members(name, kind):
 
 
 def names():
-    for module in map(import_module, MODULES.split()):
+    for module in map(import_module, MODULES):
         for one in module.__all__:
             name, value = f"{module.__name__}.{one}", getattr(module, one)
             yield function(name, value) if inspect.isfunction(value) else name
@@ -125,6 +124,49 @@ def surface():
     return list(dict.fromkeys([*names(), *commands(), *routes(), *tools()]))
 
 
+def manual(root=ROOT):
+    """Return the code that users are shown: blocks and spans in the pages, and the examples."""
+    pages = [*root.glob("README*.md"), *root.glob("docs/*.md")]
+    texts = [page.read_text(encoding="utf-8") for page in pages if page.name != "architecture.md"]
+    code = [found for text in texts for found in re.findall(r"(?s)```.*?```|`[^`\n]+`", text)]
+    examples = [file.read_text(encoding="utf-8") for file in root.glob("examples/*.py")]
+    return "\n".join([*code, *examples])
+
+
+def shown(lines, code):
+    """Keep the lines whose name the code shows, less the optional keywords that it does not."""
+    words = set(re.findall(r"\w+", code)) | set(re.findall(r"[\w-]+", code))
+    attributes = set(re.findall(r"(?:\.|^`)(\w+)", code, re.MULTILINE))
+
+    def is_shown(name):
+        name = name.removesuffix(" async")
+        if name.startswith("moot "):
+            return words.issuperset(name.split()[1:])
+        if route := re.fullmatch(r"[A-Z]+ (/.*)", name):
+            return re.sub(r"/\{.*?\}", "", route[1]).rpartition("/")[2] in words
+        path, _, value = name.removeprefix("MCP ").removeprefix("JSON ").partition(" is ")
+        *_, owner, leaf = ["", *path.split(".")]
+        if value.startswith("a "):
+            return leaf in words and value[2:].partition("[")[0] in words
+        if leaf in PROTOCOLS or owner == "Store":  # Users implement all of a Store.
+            return owner in words
+        if value:  # A member of an enum, by its name or its value.
+            return leaf in words or value.strip("'") in words
+        return leaf in (attributes if owner[:1].isupper() and owner not in words else words)
+
+    def is_kept(parameter):
+        name = parameter.removeprefix("body.").rstrip("=")
+        return not parameter.endswith("=") or name.endswith("...") or name in words
+
+    for line in lines:
+        name, bracket, rest = line.partition("(")
+        if is_shown(name):
+            listed = [one for one in rest.removesuffix(")").split(", ") if one]
+            star = [*listed, "*"].index("*")
+            keywords = list(filter(is_kept, listed[star + 1 :]))
+            yield spelled(name, listed[:star], keywords) if bracket else line
+
+
 def parsed(line):
     """Give a line's name, its positional parameters, all of them, and those that are needed."""
     name, bracket, rest = line.partition("(")
@@ -149,5 +191,5 @@ def broken(promised, present):
 
 
 if __name__ == "__main__":
-    lines = {*RECORD.read_text().splitlines(), *surface()}
+    lines = {*RECORD.read_text().splitlines(), *shown(surface(), manual())}
     RECORD.write_text("".join(f"{line}\n" for line in sorted(lines)))

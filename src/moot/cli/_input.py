@@ -84,7 +84,7 @@ def _item(origin: str, line: str, value: object, kind: str | None) -> Item:
 
 
 def loaded_classes() -> list[type[Fact]]:
-    """Give the fact classes that have been imported. Ask before a board makes stand-ins."""
+    """Return the fact classes that have been imported. Ask before a board makes stand-ins."""
     found = Fact.__subclasses__()
     for kind in found:
         found += kind.__subclasses__()

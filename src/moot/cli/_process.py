@@ -52,7 +52,7 @@ class Shutdown:
             self._work.cancel()
 
     async def guard(self, work: Awaitable[T]) -> T | None:
-        """Give the result of the work, or None if it had to be cancelled."""
+        """Return the result of the work, or None if it had to be cancelled."""
         self._work = asyncio.ensure_future(work)
         await asyncio.wait([self._work])
         return None if self._work.cancelled() else self._work.result()
@@ -61,7 +61,7 @@ class Shutdown:
 def conduct(
     main: Callable[[Shutdown], Coroutine[Any, Any, int]], grace: float, errors: Page
 ) -> int:
-    """Run `main` and give its exit code. A thread that hangs cannot keep the process alive."""
+    """Run `main` and return its exit code. A thread that hangs cannot keep the process alive."""
 
     async def start() -> int:
         return await main(Shutdown(grace, errors))

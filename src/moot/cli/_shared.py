@@ -33,7 +33,7 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Give a console on which a plain string is never read as markup."""
+    """Return a console on which a plain string is never read as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 

@@ -133,7 +133,7 @@ def spell(value: object) -> str:
 
 
 def fields(data: dict[str, Any]) -> Text:
-    """Give a value's fields on one line, without the empty ones."""
+    """Return a value's fields on one line, without the empty ones."""
     filled = [(name, value) for name, value in data.items() if value not in (None, "", [], {})]
     pairs = (text((f"{name}=", FAINT), clip(spell(value))) for name, value in filled[:_MOST_FIELDS])
     return text(Text(" ").join(pairs), " …" * (len(filled) > _MOST_FIELDS))

@@ -1,4 +1,4 @@
-"""The operations map: who is alive, who holds what, and what is blocked."""
+"""Agents, locks, tasks and messages."""
 
 from moot.coordination._agent import Agent
 from moot.coordination._agents import AgentInfo, agents, roll_call

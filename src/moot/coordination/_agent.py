@@ -65,7 +65,7 @@ class Agent(Member):
     async def claim(
         self, task: str | None = None, *, wait: bool | float = False
     ) -> TaskInfo | None:
-        """Take the first ready task that suits this agent's role, or give None.
+        """Take the first ready task that suits this agent's role, or return None.
 
         Given an id, take that one or raise `Conflict` with the reason. `wait` waits for a task,
         without end or for some seconds.

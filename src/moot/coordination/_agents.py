@@ -18,6 +18,8 @@ _REMEMBERED = 1000
 
 @dataclass(frozen=True, slots=True)
 class AgentInfo:
+    """An agent's status, with the locks that it holds and waits for."""
+
     id: str
     role: str
     status: AgentState

@@ -1,4 +1,4 @@
-"""The facts that make up the map.
+"""The facts for agents, locks, tasks and messages.
 
 What must end with its agent (a status, a lock, a place in a queue, a claim) rests on the agent's
 presence, so the one commit that declares it dead frees all of it. What must outlive the agent (a
@@ -40,6 +40,8 @@ class _Choice(StrEnum):
 
 
 class AgentState(_Choice):
+    """What an agent is doing."""
+
     IDLE = "Idle"
     WORKING = "Working"
     BLOCKED = "Blocked"
@@ -47,16 +49,20 @@ class AgentState(_Choice):
 
 
 class LockMode(_Choice):
+    """Read is shared. Write excludes other writers. Exclusive excludes everyone."""
+
     READ = "Read"
     WRITE = "Write"
     EXCLUSIVE = "Exclusive"
 
     def excludes(self, other: "LockMode") -> bool:
-        """Say whether two agents cannot hold these modes on one resource."""
+        """Return whether two agents cannot hold these modes on one resource."""
         return LockMode.EXCLUSIVE in (self, other) or self is other is LockMode.WRITE
 
 
 class TaskStatus(_Choice):
+    """A task is `Waiting` until its dependencies are done, and then `Ready` to be claimed."""
+
     WAITING = "Waiting"
     READY = "Ready"
     RUNNING = "Running"
@@ -66,6 +72,8 @@ class TaskStatus(_Choice):
 
 
 class MessageType(_Choice):
+    """What a message is about."""
+
     TASK_ANNOUNCEMENT = "TaskAnnouncement"
     PROGRESS_UPDATE = "ProgressUpdate"
     RESOURCE_REQUEST = "ResourceRequest"
@@ -80,7 +88,7 @@ def _an_ending(status: TaskStatus) -> TaskStatus:
 
 
 class Coordination(Fact, name="moot.Coordination"):
-    """The base of the map's facts. Write them through an Agent or an Operator."""
+    """The base of the coordination facts. Write them through an Agent or an Operator."""
 
 
 class AgentStatus(Coordination, key="id", name="moot.coordination.AgentStatus"):
@@ -155,7 +163,7 @@ class TaskResult(Coordination, key="task", lasting=True, name="moot.coordination
 
 
 class Message(Coordination, lasting=True, name="moot.coordination.Message"):
-    """A word to one agent, or to all."""
+    """A message to one agent, or to all."""
 
     type: MessageType
     sender: Name

@@ -15,6 +15,8 @@ _Rank = tuple[int, int, str]
 
 @dataclass(frozen=True, slots=True)
 class TaskInfo:
+    """A task's definition, status and result, and its links to other tasks."""
+
     id: str
     title: str
     status: TaskStatus
@@ -44,6 +46,8 @@ class Blocker:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """Why a task has not started."""
+
     task: str
     reason: str
     waiting_for: tuple[str, ...] = ()
@@ -60,7 +64,7 @@ class TaskGraph(Mapping[str, TaskInfo]):
         self._rebuild()
 
     def update(self, view: View) -> set[str]:
-        """Move to another snapshot of the same board. Gives the ids whose details may differ."""
+        """Move to another snapshot of the same board. Returns the ids whose details may differ."""
         forward = view.position >= self._view.position
         changes = view.changes(self._view.position, Task, Claim, TaskResult) if forward else None
         self._view = view
@@ -110,15 +114,16 @@ class TaskGraph(Mapping[str, TaskInfo]):
         return bool(self._tasks) and not self._ready and not self._claims
 
     def counts(self) -> dict[TaskStatus, int]:
+        """Return the number of tasks in each status."""
         counted = Counter(map(self._status, self._tasks))
         return {status: counted[status] for status in TaskStatus}
 
     def ready(self) -> list[str]:
-        """Give the tasks that can be claimed, in the order in which they are handed out."""
+        """Return the tasks that can be claimed, in the order in which they are handed out."""
         return [id for *_, id in sorted(self._ready.values())]
 
     def layers(self) -> list[list[str]]:
-        """Give all tasks in layers, each of which depends only on those before it."""
+        """Return all tasks in layers, each of which depends only on those before it."""
         lacking = {id: len(self._known_dependencies(id)) for id in self._tasks}
         layers, layer = [], [id for id, count in lacking.items() if not count]
         while layer:
@@ -154,7 +159,7 @@ class TaskGraph(Mapping[str, TaskInfo]):
         return Explanation(id, reason, tuple(self._waits(id)), blockers)
 
     def impact(self, id: str) -> list[str]:
-        """Give the unfinished tasks that cancelling this one would take with it, nearest first.
+        """Return the unfinished tasks that cancelling this one would take with it, nearest first.
 
         They are its children and its dependents, and theirs in turn.
         """
@@ -231,7 +236,7 @@ class TaskGraph(Mapping[str, TaskInfo]):
                 self._ready.pop(id, None)
 
     def _next(self, role: str) -> str | None:
-        """Give the first ready task for a role. Queues are cleaned only as their heads are met."""
+        """Return the first ready task for a role. Stale heads are dropped from the queues here."""
         heads = []
         for queue in (self._queues[None], self._queues[role]):
             while queue and self._ready.get(queue[0][2]) != queue[0]:
@@ -282,7 +287,7 @@ def no_such_task(id: str) -> Unknown:
 
 
 def find_cycle(starts: Iterable[str], edges: Callable[[str], Iterable[str]]) -> list[str]:
-    """Give a path that ends where it began, or an empty list."""
+    """Return a path that ends where it began, or an empty list."""
     cleared: set[str] = set()
     for start in starts:
         path = {} if start in cleared else {start: iter(edges(start))}

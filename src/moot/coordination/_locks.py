@@ -11,6 +11,8 @@ from moot.coordination._facts import Lock, LockMode, LockRequest
 
 @dataclass(frozen=True, slots=True)
 class LockInfo:
+    """A lock that is held."""
+
     resource_type: str
     resource_id: str
     mode: LockMode
@@ -24,6 +26,8 @@ class LockInfo:
 
 @dataclass(frozen=True, slots=True)
 class RequestInfo:
+    """An agent's place in the queue for a lock."""
+
     resource_type: str
     resource_id: str
     mode: LockMode
@@ -35,12 +39,12 @@ class RequestInfo:
 
 
 def locks(view: View) -> list[LockInfo]:
-    """Give the locks that are held, oldest first."""
+    """Return the locks that are held, oldest first."""
     return [describe(entry) for entry in view.all(Lock)]
 
 
 def lock_requests(view: View) -> list[RequestInfo]:
-    """Give the locks that are waited for, in the order of the queue."""
+    """Return the locks that are waited for, in the order of the queue."""
     return [
         RequestInfo(
             entry.value.resource_type,
@@ -56,7 +60,7 @@ def lock_requests(view: View) -> list[RequestInfo]:
 
 
 def check_fence(view: View, resource_type: str, resource_id: str, fence: int) -> LockInfo:
-    """Give the lock that has this fence, or raise `Fenced` if it is no longer held.
+    """Return the lock that has this fence, or raise `Fenced` if it is no longer held.
 
     Given a turn, the check is made again as the turn commits.
     """
@@ -93,7 +97,7 @@ def on_resource(view: View, resource_type: str, resource_id: str) -> list[Entry[
 
 
 def key_of(request: LockRequest) -> tuple[str, str, str, LockMode]:
-    """Give the key of a request, which is also that of the lock it asks for."""
+    """Return the key of a request, which is also that of the lock it asks for."""
     return request.resource_type, request.resource_id, request.agent, request.mode
 
 
@@ -139,7 +143,7 @@ def _ahead_of(view: View, request: LockRequest) -> Iterator[LockRequest]:
 
 
 def _way_to(view: View, start: LockRequest, *, queues: bool, goal: str = "") -> list[LockRequest]:
-    """Give a chain of waits from `start` to an agent, by default its own, or an empty list."""
+    """Return a chain of waits from `start` to an agent, by default its own, or an empty list."""
     goal = goal or start.agent
     before: dict[LockRequest, LockRequest] = {}
     seen, pending = {start.agent}, [start]

@@ -61,15 +61,19 @@ class Member(Operator):
             await exits.aclose()
 
     async def working(self, operation: str) -> None:
+        """Report the status `Working`, with the current operation."""
         await self._report(AgentState.WORKING, operation)
 
     async def blocked(self, reason: str) -> None:
+        """Report the status `Blocked`, with the reason."""
         await self._report(AgentState.BLOCKED, reason)
 
     async def error(self, reason: str) -> None:
+        """Report the status `Error`, with the reason."""
         await self._report(AgentState.ERROR, reason)
 
     async def idle(self) -> None:
+        """Report the status `Idle`."""
         await self._report(AgentState.IDLE, "")
 
     async def post(

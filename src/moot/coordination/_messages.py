@@ -14,6 +14,8 @@ _PAGE = 256
 
 @dataclass(frozen=True, slots=True)
 class MessageInfo:
+    """A message, with its time and its place on the board."""
+
     type: MessageType
     sender: str
     to: str | None
@@ -35,7 +37,7 @@ def messages(
     after: int = 0,
     limit: int | None = None,
 ) -> list[MessageInfo]:
-    """Give the messages that pass every filter, oldest first; with `limit`, only the newest.
+    """Return the messages that pass every filter, oldest first; with `limit`, only the newest.
 
     `since` is inclusive and `until` is not. `to` selects what was sent to that agent or to all.
     """
@@ -58,7 +60,7 @@ def messages(
 
 
 def paused(view: View) -> Pause | None:
-    """Give the pause that is in force, if there is one."""
+    """Return the pause that is in force, if there is one."""
     entry = view.get(Pause)
     return entry.value if entry else None
 

@@ -1,4 +1,4 @@
-"""What anyone may do to the map, with no heartbeat."""
+"""Planning, cancelling, messages and the pause: the calls that need no heartbeat."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -43,7 +43,7 @@ class Operator:
         self.board, self.id, self._restricted = board, id, restricted
 
     def tasks(self) -> TaskGraph:
-        """Give this process's graph of the board's tasks, brought up to date. It is shared."""
+        """Return this process's graph of the board's tasks, brought up to date. It is shared."""
         view = self.board.view()
         if self.board in _graphs:
             _graphs[self.board].update(view)
@@ -52,7 +52,7 @@ class Operator:
         return _graphs[self.board]
 
     async def plan(self, *tasks: Task, replace: bool = False) -> list[str]:
-        """Add tasks, all or none, and give the ids that were new. Repeating a plan does nothing.
+        """Add tasks, all or none, and return the ids that were new. Repeating a plan does nothing.
 
         With `replace`, a task that has not started may be defined anew.
         """
@@ -68,7 +68,7 @@ class Operator:
         return await self._decide(add)
 
     async def cancel(self, task: str, reason: str = "") -> list[str]:
-        """Cancel a task and all in its `impact`, running or not, and give their ids."""
+        """Cancel a task and all in its `impact`, running or not, and return their ids."""
         with checking():
             ending = TaskResult(task=task, status=TaskStatus.CANCELLED, by=self.id, reason=reason)
 
@@ -111,7 +111,7 @@ class Operator:
     async def send(
         self, type: MessageType | str, payload: JsonValue = None, *, to: str | None = None
     ) -> str:
-        """Leave a message for one agent or for all, and give its entry's id."""
+        """Leave a message for one agent or for all, and return its entry's id."""
         with checking():
             said = {"type": type, "sender": self.id, "to": to, "payload": payload}
             message = Message.model_validate(said)
@@ -129,6 +129,7 @@ class Operator:
         await self._decide(begin)
 
     async def resume(self) -> None:
+        """Lift the pause, if there is one."""
         await self._decide(_lift)
 
     def _built_on(self, turn: Turn[Any], task: str) -> dict[str, str]:

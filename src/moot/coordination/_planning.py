@@ -10,7 +10,7 @@ from moot.coordination._graph import find_cycle
 
 
 def add_tasks(turn: Turn[Any], tasks: Iterable[Task], *, replace: bool = False) -> list[str]:
-    """Post tasks from a source or a transaction, as `Operator.plan` does. Gives the new ids."""
+    """Post tasks from a source or a transaction, as `Operator.plan` does. Returns the new ids."""
     changed = admit(turn, tasks, replace, lambda _: True)
     for task in changed:
         turn.post(task)
@@ -20,7 +20,7 @@ def add_tasks(turn: Turn[Any], tasks: Iterable[Task], *, replace: bool = False) 
 def admit(
     turn: Turn[Any], tasks: Iterable[Task], replace: bool, mentioned: Callable[[str], bool]
 ) -> list[Task]:
-    """Give the tasks that are new or changed, or raise.
+    """Return the tasks that are new or changed, or raise.
 
     Unless a task on the board is known to have `mentioned` one of them, a cycle can only lie among
     the tasks given. That keeps a long chain that is planned one task at a time linear.

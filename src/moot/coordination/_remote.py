@@ -63,7 +63,7 @@ class RemoteAgents:
 
     @asynccontextmanager
     async def acting(self, id: str) -> AsyncIterator[Agent]:
-        """Give the agent for one call, which counts as a heartbeat for as long as it lasts."""
+        """Return the agent for one call, which counts as a heartbeat for as long as it lasts."""
         guest = self._guests.get(id)
         if guest is None or guest.leaving:
             raise self._absent(id)

@@ -6,6 +6,8 @@ from moot import MootError
 
 
 class Fault(StrEnum):
+    """Why a model call failed."""
+
     MISSING_KEY = "missing_key"
     """The provider's key is not set, or was not accepted."""
     UNKNOWN_MODEL = "unknown_model"

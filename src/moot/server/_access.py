@@ -65,10 +65,11 @@ class Credential:
             raise forbidden(f"{self.name} has the role {self.role}. It takes {role} to {action}.")
 
     def may_see(self, board: str) -> bool:
+        """Return whether the board's name matches one of `boards`."""
         return any(fnmatchcase(board, glob) for glob in self.boards)
 
     def may_write(self, regions: Iterable[str]) -> bool:
-        """Take the name of a type, and those of its bases."""
+        """Return whether it may write a type, given the names of that type and its bases."""
         if self.role is not Role.AGENT:
             return self.role is Role.HUMAN
         names = {spelt for name in regions for spelt in (name, name.removeprefix("moot."))}

@@ -99,7 +99,7 @@ class Boards:
         return self._owned or name == self.default
 
     async def catalog(self) -> Catalog:
-        """Give the store's catalog, which also keeps its connections open between requests."""
+        """Return the store's catalog, which also keeps its connections open between requests."""
         async with self._connecting:
             if self._catalog is None:
                 catalog = Catalog(self._store, create=True)

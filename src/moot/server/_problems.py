@@ -46,7 +46,7 @@ def invalid(what: str, error: InvalidValue) -> Refused:
 
 
 def refusal(error: MootError) -> Refused:
-    """Give one of the runtime's errors a status and a code."""
+    """Attach an HTTP status and a code to one of the runtime's errors."""
     if isinstance(error, Refused):
         return error
     known = (found for kind, found in _KNOWN.items() if isinstance(error, kind))

@@ -67,7 +67,7 @@ class Search:
     async def find(
         self, view: View, wanted: Filter, *, before: int | None, after: int | None, limit: int
     ) -> list[Entry[Fact]]:
-        """Give the newest matches first or, with `after`, the oldest."""
+        """Return the newest matches first or, with `after`, the oldest."""
         rows = self._rows
         start = bisect_right(rows, after or 0, key=_seq)
         end = bisect_left(rows, min(before or view.seq + 1, view.seq + 1), key=_seq)

@@ -132,7 +132,7 @@ async def restore(board: Board, who: Credential, entry_id: str) -> list[Entry[Fa
 
 
 async def grounds(board: Board, entry_id: str) -> Why:
-    """Give `board.why`, with an unknown id as a 404."""
+    """Return `board.why`, with an unknown id as a 404."""
     try:
         return await board.why(entry_id)
     except BadInput:
@@ -140,7 +140,7 @@ async def grounds(board: Board, entry_id: str) -> Why:
 
 
 async def find(board: Board, entry_id: str) -> Entry[Fact]:
-    """Give an entry, whatever its status."""
+    """Return an entry, whatever its status."""
     entry = board.view().entry(entry_id) or (await grounds(board, entry_id)).entry
     assert entry is not None  # `board.why` reaches into the archive.
     return entry

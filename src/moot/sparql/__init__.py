@@ -1,4 +1,4 @@
-"""The board and its operations map in SPARQL."""
+"""SPARQL queries and updates on a board."""
 
 from moot.sparql._child import OverLimit
 from moot.sparql._graph import Graph, Updated

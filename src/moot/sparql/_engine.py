@@ -89,7 +89,7 @@ class Engine:
             return "rows", output.getvalue()
 
     def update(self, text: str) -> tuple[list[list[str]], list[list[str]], bool]:
-        """Give what an update would add and remove, and whether that depends on the data."""
+        """Return what an update would add and remove, and whether that depends on the data."""
         with self._limited():
             _refuse_remote(text, lambda probe: Store().update(probe, prefixes=self._prefixes))
             try:
@@ -101,7 +101,7 @@ class Engine:
             return self._terms(list(scratch)), [], False
 
     def _names_graphs(self, query: str) -> bool:
-        """Say whether a query has a FROM or FROM NAMED clause."""
+        """Return whether a query has a FROM or FROM NAMED clause."""
         try:
             if (probe := _misspelt(query, _FROM)) != query:
                 with suppress(RuntimeError):  # It has been parsed.

@@ -32,7 +32,7 @@ Schema = dict[str, Any]
 
 
 def iri(prefix: str, name: str) -> str:
-    """Give a valid IRI for any name, and a different one for each."""
+    """Return a valid IRI for any name, and a different one for each."""
     local = name if _PLAIN.fullmatch(name) else quote(name, safe="", errors="surrogatepass")
     return f"<{PREFIXES[prefix]}{local}>"
 
@@ -55,7 +55,7 @@ def literal(value: object, datatype: str = "") -> str:
 
 
 def fields(subject: str, data: dict[str, Any], schema: Schema) -> Iterator[str]:
-    """Give a line for each value. A list repeats its property, and an object is a node below."""
+    """Return a line for each value. A list repeats its property, and an object is a node below."""
     pending: list[tuple[str, dict[str, Any], list[Schema]]] = [(subject, data, [schema])]
     definitions = schema.get("$defs", {})
     for node, held, schemas in pending:

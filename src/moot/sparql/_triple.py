@@ -19,14 +19,14 @@ class Triple(Fact, key=("subject", "predicate", "object"), name="moot.sparql.Tri
 
 
 def is_own(triple: Triple) -> bool:
-    """Say whether a triple would read as a statement of Moot's. Annotating an entry does not."""
+    """Return whether a triple would read as a statement of Moot's. Annotating an entry does not."""
     if triple.subject.startswith(_OWN_SUBJECTS):
         return triple.predicate.startswith(_OWN_PREDICATES)
     return triple.predicate == A and triple.object in _OWN_TYPES
 
 
 def line(triple: Triple) -> str:
-    """Give nothing for one that was posted as a plain fact, and that an update would refuse."""
+    """Return nothing for one that was posted as a plain fact, and that an update would refuse."""
     with needs_extra("sparql"):
         from pyoxigraph import RdfFormat, parse
 

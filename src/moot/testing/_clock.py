@@ -45,6 +45,7 @@ class VirtualClock:
         return self._start.timestamp() + self._elapsed
 
     def now(self) -> datetime:
+        """Return the current virtual time."""
         return self._start + timedelta(seconds=self._elapsed)
 
     def advance(self, seconds: float) -> None:

@@ -86,10 +86,12 @@ class Finding(Evidence, merge=True):
 
     @property
     def stage(self) -> str:
+        """The first of its tactics, or "activity" if it has none."""
         return self.tactics[0] if self.tactics else "activity"
 
     @property
     def is_alert(self) -> bool:
+        """Whether its level is medium or higher."""
         return RANK[self.level] >= RANK["medium"]
 
 

@@ -62,7 +62,7 @@ Store = Annotated[Boards, Depends(_boards)]
 
 
 def needs(role: Role, writes: type[Fact] | None = None) -> dict[str, Any]:
-    """Give the keywords of a route that takes a role. It is checked before anything else."""
+    """Return the keywords of a route that takes a role. It is checked before anything else."""
 
     async def check(who: Caller) -> None:
         who.require(role)

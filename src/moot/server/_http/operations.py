@@ -106,7 +106,7 @@ async def health(boards: Store) -> Health:
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(request: Request, who: Caller, boards: Store) -> Response:
-    """Give Prometheus metrics: of requests, and of the open boards that the caller may see."""
+    """Return Prometheus metrics: of requests, and of the open boards that the caller may see."""
     visible = [one.board for one in boards.opened() if who.may_see(one.board.name)]
     readings = _Readings(visible, len(request.app.state.streams))
     body = generate_latest(request.app.state.meters.registry) + generate_latest(readings)

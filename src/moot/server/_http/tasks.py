@@ -115,7 +115,7 @@ async def list_tasks(
 
 @router.get("/task")
 async def read_task(board: OpenBoard, view: Snapshot, id: str) -> TaskDetail:
-    """Give one task, why it has not started, and what depends on it."""
+    """Return one task, why it has not started, and what depends on it."""
     graph = _graph(board, view)
     if id not in graph:
         raise not_found(f"There is no task with the id {id[:200]!r}.")
@@ -124,7 +124,7 @@ async def read_task(board: OpenBoard, view: Snapshot, id: str) -> TaskDetail:
 
 @router.post("/tasks", status_code=201, **needs(Role.AGENT, Task))
 async def plan_tasks(board: OpenBoard, who: Caller, body: Plan) -> list[str]:
-    """Add tasks, all or none, and give the ids that were new. A cycle is refused."""
+    """Add tasks, all or none, and return the ids that were new. A cycle is refused."""
     return await operator(board, who).plan(*body.tasks, replace=body.replace)
 
 
@@ -135,7 +135,7 @@ async def claim_task(
     who: Caller,
     body: Claiming = Claiming(),  # noqa: B008
 ) -> TaskInfo | None:
-    """Take a ready task, which no other agent then gets. Gives null if none is ready."""
+    """Take a ready task, which no other agent then gets. Returns null if none is ready."""
     async with (await served.guests()).acting(who.name) as agent:
         return await while_connected(request, agent.claim(body.task, wait=body.wait))
 
@@ -154,7 +154,7 @@ async def end_task(served: Place, who: Caller, body: Ending) -> None:
 
 @router.post("/tasks/cancel", **needs(Role.AGENT, Task))
 async def cancel_task(board: OpenBoard, who: Caller, body: Cancelling) -> list[str]:
-    """Cancel a task with its children and dependents, and give their ids."""
+    """Cancel a task with its children and dependents, and return their ids."""
     return await operator(board, who).cancel(body.task, body.reason)
 
 

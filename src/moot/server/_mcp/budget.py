@@ -38,7 +38,7 @@ def clipped(value: Any, tokens: int) -> Any:
 
 
 def fitting(rows: Iterable[Any], tokens: int) -> list[Any]:
-    """Give the first rows that fit, and at least one. No long row crowds out all the others."""
+    """Return the first rows that fit, and at least one. No long row crowds out all the others."""
     taken: list[Any] = []
     most = min(tokens, max(tokens // 5, 200))
     for row in rows:

@@ -65,7 +65,7 @@ class Desk:
         return self._seats[self.who.name]
 
     def agent(self, writing: type[Fact]) -> Agent:
-        """Give the caller's agent, if it may write this kind of fact."""
+        """Return the caller's agent, if it may write this kind of fact."""
         who, agent = self._call.get()
         who.require(Role.AGENT, "write")
         permit_class(who, writing)

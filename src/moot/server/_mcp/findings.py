@@ -78,7 +78,7 @@ class Findings:
         return {"entries": rows, "next": found[len(rows) - 1].seq if found[len(rows) :] else None}
 
     async def why(self, id: str) -> Any:
-        """Give one entry, whether it still stands, and all that it rests on, nearest first."""
+        """Return one entry, whether it still stands, and all that it rests on, nearest first."""
         steps, room = trace(await _writing.grounds(self._board, id)), self._desk.room
         rows = map(_step_row, steps)
         entry = clipped(next(rows), room // 2 if steps[1:] else room)

@@ -25,3 +25,4 @@ TEAM: tuple[Source, ...] = (
     containment,
     responder,
 )
+"""The sources that `moot investigate` runs."""
