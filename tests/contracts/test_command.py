@@ -1,34 +1,14 @@
 import json
-import sys
 from datetime import datetime
 from html.parser import HTMLParser
 
 import openpyxl
 import pytest
+from icalendar import Calendar
 
-from moot.cli import main
-from tests.contracts.documents import CHINESE, ENGLISH, SCAN, pdf
+from tests.contracts.documents import english
 
 MARKUP = '<script>alert(1)</script> [bold]x[/bold] <img src="x">'
-
-
-@pytest.fixture
-def moot(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MOOT_BOARD", raising=False)
-    folder = tmp_path / "in"
-    folder.mkdir()
-    (folder / "a.txt").write_text(ENGLISH, "utf-8")
-    (folder / "b.pdf").write_bytes(pdf(SCAN))
-    (folder / "c.txt").write_text(CHINESE, "utf-8")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["moot", "review", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 class Page(HTMLParser):
@@ -124,3 +104,38 @@ def test_the_workbook_holds_values_and_no_formula(moot, tmp_path):
     assert "at least thirty (60) days" in book["Findings"]["G2"].value
     assert book["Contracts"]["F2"].number_format == "yyyy-mm-dd"
     assert "f" not in {cell.data_type for sheet in book for row in sheet for cell in row}
+
+
+RENEWING = english(
+    "This Agreement expires on 31 March 2090. It renews annually, unless notice is given 30 days "
+    "before its end.",
+    "Send ____ boxes to ____, and pay in ten (20) days.",
+)
+
+
+def test_the_page_links_to_each_mark_and_marks_every_blank(moot, tmp_path):
+    (tmp_path / "a.txt").write_text(RENEWING)
+    page = Page(moot("a.txt", "--format", "html")[1])
+    links = {attributes["href"] for tag, attributes in page.tags if tag == "a"}
+    marks = [
+        one["class"] for tag, one in page.tags if tag == "mark" and f"#{one.get('id')}" in links
+    ]
+    assert (marks.count("gap"), marks.count("finding")) == (2, 1)
+
+
+def test_deadlines_go_to_the_calendar_and_the_workbook(moot, tmp_path):
+    (tmp_path / "a.txt").write_text(RENEWING.replace("SERVICES", "SERVICES, GOODS;"))
+
+    def events(*options):
+        moot("a.txt", "-o", "a.ics", *options)
+        found = Calendar.from_ical((tmp_path / "a.ics").read_bytes()).walk("VEVENT")
+        assert all(one["summary"].endswith("SERVICES, GOODS; AGREEMENT") for one in found)
+        assert all("clause 1" in one["description"] for one in found[::2])
+        return {one["uid"]: str(one.decoded("dtstart")) for one in found}
+
+    first, corrected = events(), events("--set", "end_date=2091-03-31")
+    assert list(first.values()) == ["2090-03-01", "2090-03-31", "2090-04-01"]
+    assert [corrected[uid] for uid in first] == ["2091-03-01", "2091-03-31", "2091-04-01"]
+    moot("a.txt", "-o", "a.xlsx")
+    notice = list(openpyxl.load_workbook(tmp_path / "a.xlsx")["Deadlines"].values)[1]
+    assert (notice[1], notice[4]) == (datetime.fromisoformat("2090-03-01"), "1")

@@ -79,14 +79,15 @@ def _text_layer(document: Any, index: int) -> _Page:
         text = filled_text(page, document.formenv and document.formenv.raw)
         # With no text at all, its letters may have been turned into outlines.
         scan = scan or (not text.strip() and drawing.shows_writing())
+        blank = drawing.has_only_rules() or index + 1 == len(document)
     if scan:
         return _Page(text, "scan")
     if is_garbled(text):
         return _Page(text, "garbled")
     if text.strip():
         return _Page(text, "recognised" if own_layer else "text", hidden)
-    # PDFium gives a damaged page as an empty one. Only the last is often blank.
-    return _Page("", "empty" if index + 1 < len(document) else "text")
+    # PDFium gives a damaged page as an empty one. The last is often blank.
+    return _Page("", "text" if blank else "empty")
 
 
 def _recognised(document: Any, index: int, layer: _Page) -> _Page:

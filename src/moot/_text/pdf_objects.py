@@ -74,6 +74,10 @@ class Drawing:
     def _of_kind(self, kind: int) -> list[Drawn]:
         return [one for one in self._objects if one.kind == kind]
 
+    def has_only_rules(self) -> bool:
+        """Tell a page that was parsed, and holds just a few lines or a background."""
+        return 0 < len(self._objects) == len(self._of_kind(pdfium.FPDF_PAGEOBJ_PATH)) <= 8
+
     def has_own_text_layer(self) -> bool:
         """Tell a scan that was read before: its text is unpainted, or lies under the picture."""
         if self.cover < _LEAST_COVER:

@@ -16,6 +16,7 @@ from moot.apps.contracts._amend.instructions import (
     find_instructions,
     values_in,
 )
+from moot.apps.contracts._extract.sentences import sentences
 from moot.apps.contracts._extract.terms import named, term_name
 from moot.apps.contracts._facts import Change, Clause, Revision, Written, place
 from moot.apps.contracts._intake.citations import Position, positions
@@ -29,6 +30,7 @@ _FILLER = re.compile(
     r"|\b(?:the|definition of)\b"
     r"|.*(?:约定的|中的|项下的?|[条款]的|[原将把]|，)|由$"
 )
+_ITEM = re.compile(r"[(（]\w{1,4}[)）] ?")
 _THE_TERM = re.compile(r"(?i)(?:\bterm|agreement|contract|期限|有效期|租期)$")
 
 
@@ -74,6 +76,13 @@ def _place_for(clauses: Sequence[Clause], added: Clause) -> int:
         at for at, one in enumerate(clauses) if not one.part and () < _path(one) < _path(added)
     ]
     return earlier[-1] + 1 if earlier else len(clauses)
+
+
+def _named(target: Target) -> str:
+    whole = target.part or target.number + "".join(f"({one})" for one in target.items)
+    definition = target.definition and f"the definition of “{target.definition}”"
+    sentence = "last sentence" if target.sentence < 0 else f"sentence {target.sentence}"
+    return ", ".join(filter(None, [whole, definition, sentence if target.sentence else ""]))
 
 
 class _Copy:
@@ -123,7 +132,7 @@ class _Copy:
         extents = self._find(said.target) if said.target else []
         missing = bool(said.target and not extents)
         old, applied = "", said.action != "edit"
-        if said.action == "add" and said.target:
+        if said.action == "add" and said.target and (extents or not said.target.definition):
             self._add(said.target, extents, new)
             missing = False
         elif said.action == "substitute":
@@ -131,14 +140,15 @@ class _Copy:
             found = self._old_values(said, extents if said.target else everywhere)
             old, applied = self._replace(found, [new] * len(found), once=True), bool(found)
         elif extents and applied:
-            labelled = new and self._labelled(extents[0], new)
+            piece = said.target and (said.target.sentence or said.target.definition)
+            labelled = new if piece or not new else self._labelled(extents[0], new)
             old = self._replace(extents, [labelled, *[""] * len(extents)])
         where = place(self._own[said.span.clause], said.span.start, said.span.end)
         target = said.target or Target()
         return Change(
             **where,
             action=said.action,
-            target=target.part or target.number + "".join(f"({one})" for one in target.items),
+            target=_named(target),
             old=old,
             new=new,
             wording=tuple((one.clause, one.start, one.end) for one in said.new),
@@ -146,7 +156,40 @@ class _Copy:
         )
 
     def _find(self, target: Target) -> list[_Extent]:
-        """Give the text that a number or an attachment's name stands for."""
+        """Give the text that a target stands for, or nothing if that is in doubt."""
+        if target.number or target.part:
+            found = self._numbered(target)
+        else:
+            found = [_Extent(at, 0, len(self._text(at))) for at in range(len(self._clauses))]
+        if target.definition:
+            found = [one for extent in found for one in self._definition(extent, target.definition)]
+            found = found if len(found) == 1 else []
+        if target.sentence:
+            every = [one for extent in found for one in self._sentences(extent)]
+            found = every[-1:] if target.sentence < 0 else every[target.sentence - 1 :][:1]
+        return found
+
+    def _definition(self, extent: _Extent, name: str) -> Iterator[_Extent]:
+        """A definition is a paragraph that opens with its term, and the items below it."""
+        pattern = re.compile(
+            rf"""(?im)^(?:[(\d]\S{{0,7}} )?(["“]{re.escape(name)}["”].*(?:\n\(\w+\) [^"“].*)*)"""
+        )
+        for match in pattern.finditer(self._text(extent.at), extent.start, extent.end):
+            yield _Extent(extent.at, *match.span(1))
+
+    def _sentences(self, extent: _Extent) -> Iterator[_Extent]:
+        """A clause's number and heading are not counted."""
+        text, clause = self._text(extent.at), self._clauses[extent.at]
+        at = extent.start
+        for sentence in sentences(text[extent.start : extent.end]):
+            start, at = at + len(sentence) - len(sentence.lstrip()), at + len(sentence)
+            label = marker(text[start:at]) or _ITEM.match(text[start:at])
+            start += label.end() if isinstance(label, re.Match) else label.end if label else 0
+            words = text[start:at].strip(" .:\n")
+            if words and words not in (clause.heading, clause.section):
+                yield _Extent(extent.at, start, start + len(text[start:at].rstrip()))
+
+    def _numbered(self, target: Target) -> list[_Extent]:
         number, _, letter = re.sub(r"\.(?=[A-Z]$)", " ", target.number).partition(" ")
         wanted = Position(number_path(number), tuple(filter(None, [letter, *target.items])))
         clauses = [self._current(at) for at in range(len(self._clauses))]
@@ -164,7 +207,7 @@ class _Copy:
     def _labelled(self, extent: _Extent, new: str) -> str:
         """New wording keeps the number of what it replaces."""
         old = self._text(extent.at)[extent.start : extent.end]
-        mark, item = marker(simplified(old)), re.match(r"[(（]\w{1,4}[)）] ?", old)
+        mark, item = marker(simplified(old)), _ITEM.match(old)
         label = old[: mark.end] if mark else item[0] if item else ""
         numbered = marker(simplified(new)) if mark else item and new.startswith(label.strip())
         return new if numbered else label + new

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from moot._text.numbering import ROMAN, ZH_NUMERAL, number_path
-from moot.apps.contracts._extract.dates import MAY, find_dates
+from moot.apps.contracts._extract.dates import MAY, ORDINALS, find_dates
 from moot.apps.contracts._extract.quantities import find_quantities
 from moot.apps.contracts._extract.sentences import sentence_at
 from moot.apps.contracts._facts import Action, Clause
@@ -27,7 +27,10 @@ _TARGET = re.compile(
     rf"|第(?P<article>{ZH_NUMERAL}|\d\d?(?:\.\d\d?)+)[条款]"
     rf"(?:第[（(]?(?P<item>{ZH_NUMERAL})[）)]?[款项])?"
 )
-_IS = r"\b(?:is|are|shall be|will be) (?:hereby )?(?:further )?"
+_IS = (
+    r"\b(?:is|are|shall be|will be)(?:,? and (?:the same )?(?:hereby is|is hereby|hereby are),?)? "
+    r"(?:hereby )?(?:further )?"
+)
 _VERB = re.compile(
     rf"{_IS}(?:amended|deleted|replaced|restated|substituted|superseded|changed|modified|revised"
     r"|added"
@@ -47,17 +50,29 @@ _IN_PART = re.compile(
     r"(?i)\b(?:sentences?|paragraph|words?|phrase|definitions?|table|line|reference"
     r"|proviso)\b[^.]{0,50}$"
 )
+_IN_PART_AFTER = re.compile(
+    r"\bthe (?!following)(?:\w+ ){0,2}(?:sentences?|paragraphs?|words?|phrase|definitions?|table"
+    r"|line|proviso|(?:sub)?clause|subsection)\b"
+)
+_SENTENCE = re.compile(rf"(?i)\bthe ({'|'.join(ORDINALS)}|last|final) sentence\b")
+_DEFINITION = re.compile(
+    r"""(?i)\bthe (?:definition of (?:the term )?|defined term )["“]([^"“”]{2,50})["”]"""
+)
+_WITHIN = re.compile(r"(?i)\b(?:in|of|to|from|after|before|following) $")
+_DEFINES = re.compile(r"""["”]:? (?:means|shall mean|has the meaning|shall have the meaning)""")
 _REPLACES = re.compile(
     r"(?:deleted|removed|struck|stricken)[^.:]{0,40}? and [^.:]{0,40}?(?:replaced|substituted"
     r"|inserted)"
     r"|(?:replaced|restated|superseded|substituted)|(?:amended|revised|modified|varied)[^.:]{0,40}?"
     r"(?:to read|so (?:as|that it) \w+ ?reads?|entirety|to state)"
-    r"|(?:shall|will) (?:now |henceforth )?read|^[Rr]eplace|[Dd]elete [^:]* and "
-    r"(?:replace|substitute|insert)"
+    r"|(?:shall|will) (?:now |henceforth )?read|^[Rr]eplace|[Dd]elet(?:e|ing) [^:]* and "
+    r"(?:replac|substitut|insert)"
     r"|(?:修改|变更|调整|更改|修订|替换|改)(?:为|如下)"
 )
 _DELETES = re.compile(
     rf"{_IS}(?:deleted|removed|struck|stricken)|^[Dd]elete|删除|废止|不再(?:适用|执行)"
+    r"|by deleting (?:the \w+ sentence|the definition of \S[^.]{2,50}[\"”]|it|the same)"
+    r"(?: thereof)?(?: in its entirety)?\."
 )
 _ADDS = re.compile(r"\b(?:[Aa]dd(?:ed|ing)?|[Ii]nsert(?:ed|ing)?)\b|新增|增加[第一如以]")
 _QUOTED = r"""["“](?P<{}>[^"“”]{{1,400}}?)(?:[.,;]?)["”]"""
@@ -72,6 +87,8 @@ _SUBSTITUTIONS = [
         r"(?:\b(?:words?|phrase|figure|number|amount|sum|date|references? to)"
         rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended"
         rf"|substituted) {_WORDS}{_NEW}",
+        rf"(?:previously|formerly|currently) reads?:?\s{_OLD},? (?:it )?(?:now reads|shall "
+        rf"(?:now )?read):?\s{_NEW}",
         rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|修订|替换|改)为[：:]?{_NEW}",
     )
 ]
@@ -85,6 +102,7 @@ _MEANS = re.compile(
 _OPENS_TEXT = re.compile(
     r"""[:：]\s*["“]?|(?:following|follows)\.\s+["“]?|(?:with|by|read|为) ?["“]"""
 )
+_LINE_END = re.compile(r"(?<!:)\n")
 _ENDS_TEXT = re.compile(r"""["”]\.?(?=\n|$)""")
 _AFTERWARDS = re.compile(
     r"(?i)\n(?:except|save|all other|in all other|in witness|this (?:\w+ )?amendment"
@@ -99,11 +117,16 @@ class Span(NamedTuple):
 
 
 class Target(NamedTuple):
-    """A clause's number and the item within it, or an attachment's name."""
+    """A clause's number and the item within it, or an attachment's name.
+
+    `definition` narrows that to one defined term, and `sentence` to one sentence: -1 is the last.
+    """
 
     number: str = ""
     items: tuple[str, ...] = ()
     part: str = ""
+    definition: str = ""
+    sentence: int = 0
 
 
 class Instruction(NamedTuple):
@@ -169,11 +192,13 @@ def _read(
     if not named and clause.heading and first < 150:
         named = _TARGET.search(text, 1, first)
     targets = _targets(named) if named else []
+    entire = bool(named and _is_entire(text, first, named, verb, lead_end))
+    if narrowed := _narrowed(text, first, lead_end, targets):
+        targets, entire = [narrowed[0]], narrowed[1]
     target = targets[0] if targets else None
-    line_end = text.find("\n", verb) % (len(text) + 1)
-    swaps = next(
-        filter(None, (list(p.finditer(text, first, line_end)) for p in _SUBSTITUTIONS)), []
-    )
+    line_end = _LINE_END.search(text, verb)
+    stop = line_end.start() if line_end else len(text)
+    swaps = next(filter(None, (list(p.finditer(text, first, stop)) for p in _SUBSTITUTIONS)), [])
     if swaps and swaps[0].start() < last:
         for swap in swaps:
             whole = Span(index, first, max(last, swap.end()))
@@ -182,14 +207,6 @@ def _read(
             )
         return
     lead = text[first : lead_end + 4]
-    entire = bool(named and not _IN_PART.search(text, first, max(named.start(), first)))
-    if named and not text[named.end() : verb].isascii():
-        entire &= not re.search(
-            "[的中]",
-            re.sub(
-                "原?(?:约定|内容|条款)的?.*|的(?:全部)?(?:内容|约定)", "", text[named.end() : verb]
-            ),
-        )
     wording = _wording(clauses, opens.end(), target) if opens else ()
     inside = [one for one in values if first <= one.start < last]
     if (
@@ -219,6 +236,38 @@ def _read(
         yield changed
     elif target or wording or inside:
         yield Instruction("edit", sentence, target)
+
+
+def _is_entire(text: str, first: int, named: re.Match[str], verb: int, end: int) -> bool:
+    """Tell an instruction about a whole clause from one about some of its words."""
+    if _IN_PART.search(text, first, max(named.start(), first)):
+        return False
+    if _IN_PART_AFTER.search(text, max(named.end(), first), end):
+        return False
+    between = text[named.end() : verb]
+    rest = re.sub("原?(?:约定|内容|条款)的?.*|的(?:全部)?(?:内容|约定)", "", between)
+    return not re.search("[的中]", rest)
+
+
+def _narrowed(
+    text: str, first: int, end: int, targets: Sequence[Target]
+) -> tuple[Target, bool] | None:
+    """Give the sentence or definition that is named, and whether all of it is meant."""
+    sentence, definition = (one.search(text, first, end) for one in (_SENTENCE, _DEFINITION))
+    inner = sentence or definition
+    if not inner or targets[1:] or not (targets or definition):
+        return None
+    target = (targets[0] if targets else Target())._replace(
+        definition=definition[1] if definition else "",
+        sentence=ORDINALS.get(sentence[1].lower(), -1) if sentence else 0,
+    )
+    rest = _DEFINITION.sub("", _SENTENCE.sub("", text[first:end], count=1), count=1)
+    if sentence and _IN_PART_AFTER.search(rest):
+        return None
+    within = _WITHIN.search(text, first, inner.start())
+    if within and re.search(r"(?i)\b(?:add|insert)", text[first:end]):
+        return None  # It says where new words go, and they are added at the end.
+    return target, not within and not _IN_PART_AFTER.search(rest)
 
 
 def _targets(named: re.Match[str]) -> list[Target]:
@@ -253,6 +302,8 @@ def _wording(clauses: Sequence[Clause], start: int, target: Target | None) -> tu
     """Give the new wording from `start`. If it is numbered, it was cut into clauses of its own."""
     clause, text = clauses[0], clauses[0].text
     closed = text[start - 1] in '"“' and _closing_quote(text, start)
+    if closed and _DEFINES.match(text, closed):  # The marks are the defined term's own.
+        start, closed = start - 1, None
     ends = [match.start() for match in (_AFTERWARDS.search(text, start),) if match]
     following = _next_instruction(text, start)
     end = closed or min([*ends, following or len(text)])

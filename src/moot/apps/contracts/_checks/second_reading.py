@@ -211,7 +211,8 @@ def _quantity(fact: Quantity, clause: Clause) -> Misreading | None:
         return Misreading(
             "The figure is a mixed fraction.", fact.model_copy(update={"figure": words})
         )
-    if figure % 1 and words != round(words, 6) and abs(words - figure) < Decimal("0.05"):
+    is_decimal = figure % 1 and "/" not in fact.quote
+    if is_decimal and words != round(words, 6) and abs(words - figure) < Decimal("0.05"):
         return Misreading(
             "The figure is the fraction, rounded.", fact.model_copy(update={"figure": words})
         )

@@ -53,8 +53,9 @@ _ENDING_IN_A_YEAR = [
     )
 ]
 _YEAR_FIRST = re.compile(
-    rf"(?<![\w/.-](?<=[a-z\d/.-]))(?P<year>{_YEAR})(?P<mark>[/.-])(?P<month>\d\d?)"
-    r"(?P=mark)(?P<day>\d\d?)(?![\d/-])"
+    # A dash may join two dates, as in 2024.4.1-2025.3.31.
+    rf"(?:(?<![a-z\d/.-])|(?<=\d-)(?=\d{{4}}[/.]))(?P<year>{_YEAR})(?P<mark>[/.-])"
+    r"(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?![\d/]|-(?!\d{4}[/.]))"
 )
 _CHINESE = re.compile(
     rf"(?P<year>{_HAN}{{4}})年 ?(?P<month>{_HAN}{{1,2}})月 ?(?P<day>{_HAN}{{1,3}})[日号]"

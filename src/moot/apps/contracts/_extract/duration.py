@@ -16,6 +16,7 @@ from moot.apps.contracts._extract.sentences import lowered, quoted_around, sente
 from moot.apps.contracts._extract.starts import Start, date_at, start_at
 from moot.apps.contracts._facts import (
     AGREEMENT_DATE,
+    EFFECTIVE_DATE,
     END_DATE,
     START_OF_THE_TERM,
     Candidate,
@@ -32,7 +33,7 @@ _WHOLE = (
     rf"{_THIS}|(?:(?:the|this|such|your|\w+['’]s|the \w+['’]s) )?(?:employment|engagement"
     r"|appointment"
     r"|cooperation|licen[cs]e|franchise|tenancy|sponsorship|services|project|partnership"
-    r"|joint venture)\b"
+    r"|(?:joint )?venture|relationship|parties)\b"
 )
 _SUBJECT = re.compile(
     r"(?<![a-z])(?=[a-z\"“])(?:"
@@ -45,6 +46,8 @@ _SUBJECT = re.compile(
     r"""(?! of)"""
     rf"|(?:{_KIND} )?(?:term|duration)(?= ?[:|])"
     rf"|{_THIS}|(?:your|(?:the )?(?:executive|employee)['’]s) employment\b"
+    r"|(?P<grant>(?:appoints|leases|lets|employs|engages|retains|hires|to (?:employ|lease|engage))"
+    r" [^.;]{0,160}?(?= for (?:an?|the) (?:initial |fixed )?term\b))"
     r"|(?P<duties>(?:(?:the|all|your|our|its|their|(?:each|either|the) (?:\w+ )?\w+['’]s?) ){1,2}"
     r"(?:respective |confidentiality |rights and )?(?:obligations|provisions|restrictions"
     r"|undertakings"
@@ -55,9 +58,11 @@ _OPENS = re.compile(
     r"(?:^|[\n.:;,)\]–—-] ?|\b(?:that|and|then|but|herein|hereof|hereunder|below|terminated|earlier"
     r"|sooner|parties|foregoing|(?:\d|[ivx]+\.)|term|termination|duration) )$"
 )
+# "The term of this Agreement and for two years after" is how long something else lasts.
+_AND_LONGER = re.compile(r",? (?:and|plus),? (?:for|thereafter|during|an? (?:\w+ )?period)\b")
 _HINT = re.compile(
     r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
-    r"|continu|extend"
+    r"|continu|extend|\bceas|\blaps"
 )
 # Names and provisos, which may stand anywhere in the sentence.
 _ASIDE = re.compile(
@@ -180,7 +185,8 @@ def _without_asides(text: str) -> str:
 def _statements(written: str, text: str) -> Iterator[_Statement]:
     reached = 0
     for subject in _SUBJECT.finditer(text):
-        if not _OPENS.search(text, max(subject.start() - 14, 0), subject.start()):
+        opens = _OPENS.search(text, max(subject.start() - 14, 0), subject.start())
+        if not (opens or subject["grant"]) or _AND_LONGER.match(text, subject.end()):
             continue
         first, last = sentence_at(written, *subject.span())
         while text[last - 1 : last + 1] in (":\n", ";\n") or text.endswith(
@@ -196,7 +202,9 @@ def _statements(written: str, text: str) -> Iterator[_Statement]:
             continue
         body = _without_asides(text[subject.end() : last])
         options = _EARLIER.search(body)
-        turn = _TURNS_AWAY.search(body, 0, options.start() if options else len(body))
+        # In "this Agreement and the licence shall begin", the subject is still ours.
+        floor = 1 if body.startswith(" and ") else 0
+        turn = _TURNS_AWAY.search(body, floor, options.start() if options else len(body))
         end = subject.end() + (turn.start() if turn else len(body))
         if _HINT.search(text, subject.start(), end):
             reached = end
@@ -256,12 +264,17 @@ class _Reader:
         if not starts:
             return
         start = self._start = next((one for one in starts if one.day or one.term), starts[0])
+        yield from self._start_on(start, _START, 0.75)
+
+    def _start_on(
+        self, start: Start, if_dated: float, if_named: float
+    ) -> Iterator[Candidate | Lookup]:
         where = quoted_around(self._clause, start.end - 1, start.end)
         if start.day:
             value = start.day.isoformat()
-            yield Candidate(**where, field="effective_date", value=value, confidence=_START)
+            yield Candidate(**where, field="effective_date", value=value, confidence=if_dated)
         else:
-            yield Lookup(**where, field="effective_date", term=start.term, confidence=0.75)
+            yield Lookup(**where, field="effective_date", term=start.term, confidence=if_named)
 
     def _is_end(self, said: _Statement, at: int) -> bool:
         """Tell whether the words before `at` say that the term ends on what follows."""
@@ -324,6 +337,9 @@ class _Reader:
                 since = self._since(length)
                 # A term that lasts a year includes its first day, and ends before the anniversary.
                 yield from self._count(length, since, 0 if ends else -1, _COUNTED * said.weight)
+                named = since.end > length.end and since.term != EFFECTIVE_DATE
+                if lasts and named and said.weight == 1 and self._start.end < said.body:
+                    yield from self._start_on(since, 0.6, 0.6)
                 if not _EARLIER.search(text, said.body, said.end):
                     return
 

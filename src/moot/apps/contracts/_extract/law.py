@@ -15,7 +15,7 @@ Tennessee, Texas, Utah, Vermont, Virginia, Washington, West Virginia, Wisconsin,
 US_STATES = tuple(re.split(r",\s", _US_STATES))
 _PLACES = """Alberta, Saskatchewan, New Brunswick, South Australia, Tasmania, Macau, Jersey,
 Guernsey, Isle of Man, Cyprus, Malta, Portugal, Poland, Greece, Turkey, Czech Republic, Hungary,
-Thailand, Vietnam, Indonesia, Philippines, Pakistan, Sri Lanka, Kazakhstan, Nigeria, Kenya, Egypt,
+Thailand, Vietnam, Indonesia, Philippines, Pakistan, Sri Lanka, Nigeria, Kenya, Egypt,
 United Arab Emirates, Saudi Arabia, Argentina, Chile, Colombia, Peru, Bahamas, Mauritius,
 British Columbia, Manitoba, Nova Scotia, Ontario, Quebec, New South Wales, Queensland, Victoria,
 Western Australia, England and Wales, England, Wales, Scotland, Northern Ireland, Ireland,
@@ -61,6 +61,7 @@ _OTHER_NAMES = {
     "portuguese": "Portugal",
     "russian": "Russia",
     "south african": "South Africa",
+    "kazakhstan": "Republic of Kazakhstan",
     "peoples republic of china": "People's Republic of China",
     "québec": "Quebec",
     "washington, d.c": "District of Columbia",
@@ -96,7 +97,9 @@ _PROPER_NAME = re.compile(
     r"|Customer|Buyer|Seller|Supplier|Lender|Borrower|Jury|Law|Conflict|Descent|Contract|Agency)"
     r"[A-Z][a-zà-ÿ]++(?: (?:of (?:the )?)?[A-Z][a-zà-ÿ]+){0,4}+(?!['’]s)"
 )
-_GOVERNS = re.compile(r"govern(?!ment|ing (?:bod|board|auth|doc))|constru(?:ed?|ction)\b|interpret")
+_GOVERNS = re.compile(
+    r"govern(?!ment|ing (?:bod|board|auth|doc))|constru(?:ed?|ction)\b|interpret|proper law"
+)
 _APPLIES = re.compile(
     r"subject to|appl(?:y|ies|icable|ication)|resolved|enforced|determined|decided|controll?|accord"
 )

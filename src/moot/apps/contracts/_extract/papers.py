@@ -18,6 +18,8 @@ _MENTION = re.compile(
     rf"(?:(?!(?:this|the|is|are|of this|date|parties)\b)[\w&/,.'’-]+ ){{0,9}}?{_ANY_PAPER}"
 )
 _NAMING = re.compile(r"\([^()]*\)")
+# In `This Amendment to the Lease, dated 4 March (this "Amendment")`, the date is the amendment's.
+_NAMES_THIS = re.compile(r""",? \((?:this ["“]|the ["“](?:amendment|addendum))""")
 _OUR_OWN = re.compile(
     r"\b(?:is|shall be(?:come)?) (?:hereby |being )?(?:made|entered|dated|effective|executed)\b"
 )
@@ -36,6 +38,8 @@ def of_another_paper(text: str, start: int, end: int) -> bool:
     before, after = text[first:start].lower(), text[end:last].lower()
     if _ZH_BEFORE.search(before[-24:]) or _ZH_AFTER.match(after):
         return True
+    if re.match(rf"this (?:\w+ )?{PAPER}", before) and _NAMES_THIS.match(after):
+        return False
     before = _NAMING.sub("", before)
     *_, mention = None, *_MENTION.finditer(before)
     if mention and mention["determiner"] == "this":

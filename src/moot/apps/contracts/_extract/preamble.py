@@ -176,7 +176,8 @@ def is_no_party(text: str, start: int, end: int) -> bool:
 
 
 def _is_no_name(name: str) -> bool:
-    return bool(NOT_A_PARTY.match(name)) or name.lower().removesuffix("s") in ROLES
+    role = name.lower().removeprefix("the ").removesuffix("s")
+    return bool(NOT_A_PARTY.match(name)) or role in ROLES
 
 
 def _is_party(text: str, step: re.Match[str], end: int) -> bool:

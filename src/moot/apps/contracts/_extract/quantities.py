@@ -16,6 +16,7 @@ from moot._text.numbers import (
     english_number,
 )
 from moot.apps.contracts._extract.currencies import Meaning, could_be, is_money
+from moot.apps.contracts._extract.dates import find_dates
 from moot.apps.contracts._extract.figures import FIGURE, figure_readings
 from moot.apps.contracts._extract.restatements import is_total_row, labelled_pair
 from moot.apps.contracts._extract.sentences import lowered
@@ -61,6 +62,7 @@ _CHINESE = re.compile(
 )
 _HAN = re.compile(f"[{HAN}]")
 _MORE_GROUPS = re.compile(r"(?:,? \d{3}(?!\d)){1,4}(?:[.,]\d\d(?!\d))?")
+_WORDS_FOLLOW = re.compile(rf" ?\({_PHRASE}")
 _SCALE = re.compile(
     rf"[ -]?({'|'.join(SCALES)}|[十百千]?万亿?|[十百千]?亿|[千百仟](?=[元美港欧])"
     r"|(?:thousand|[mb]illion)s|mill?|mio|mm|ml?n|bl?n|bil|mrd|tr?n|crs?|m|k|(?<=\d)[bw])(?![a-z])"
@@ -85,6 +87,7 @@ _CLOSES = re.compile(rf"{_ONLY} ?[)\]]")
 _ZH_LINK = re.compile(
     r"整?(?:[ （(，,；：:）)]|即|[大小][写寫]|金额|合?计|为|人民币|不?含税(?=.*[写寫])){1,14}"
 )
+_YEAR = re.compile(r"\d{4}")
 _LOST_DIGIT = re.compile(r"\d{1,3},\d\d")
 _NOT_YUAN = re.compile("[一二三]元(?:化|催化|材料|锂|组|论)")
 _CAPITAL = re.compile("[壹贰叁肆伍陆柒捌玖拾佰仟]")
@@ -218,7 +221,7 @@ def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
         if grouped and (
             not sign or _kind(UNITS[after[1]]) == "money"
             if (after := UNIT_AFTER.match(text, grouped.end()))
-            else sign
+            else sign or _WORDS_FOLLOW.match(text, grouped.end())
         ):
             end = grouped.end()
         number = _Number(start, end, figure_readings(text[start:end]), in_words=False)
@@ -348,6 +351,10 @@ def _restated(text: str, first: _Number, second: _Number, chinese: bool) -> int 
     # Another sum in another currency is a conversion.
     if len(kinds) > 1 or (_two_currencies([first, second]) and first.readings != second.readings):
         return None
+    if _YEAR.fullmatch(text, first.start, first.end):
+        lead = text[max(first.start - 30, 0) : first.end]
+        if any(dated.end == len(lead) for dated in find_dates(lead)):
+            return None  # as in "to 30 April 2026 (three years)"
     gap = text[first.end : second.start]
     words = first if first.in_words else second
     if chinese and _HAN.search(text, words.start, words.end):

@@ -88,7 +88,10 @@ def _in_the_signature_block(
         for line in _SIGNER.finditer(text, floor if clause is clauses[at] else 0):
             end = name_at(text, line.end())
             name = text[line.end() : end]
-            if end and has_legal_form(name) and name_key(without_legal_form(name)) not in earlier:
+            key = name_key(without_legal_form(name))
+            # Two columns of signatures run two parties' names together.
+            known = key in earlier or any(name_key(one.name)[:12] in key for one in parties)
+            if end and has_legal_form(name) and not known:
                 strangers.append(
                     Mention(**place(clause, line.end(), end), party=absent[0].name, signs=True)
                 )

@@ -44,7 +44,8 @@ _OF_ANOTHER = re.compile(r"""["”]? (?:of|for|under) (?!this |the (?:agreement|
 _TIME = re.compile(
     r"(?:(?:\d\d?[:.]\d\d ?(?:[ap]\.?m\.?)?|midnight|noon|the (?:close|end|opening) of "
     r"(?:business|the day))"
-    r"[a-z ,.()]{0,40}? on )?(?:and (?:from|including) |or about )?(?:the |this )?"
+    r"[a-z ,.()]{0,40}? on )?(?:and (?:from|including) |or about )?"
+    r"(?:the (?:day|date) of |the |this )?"
     r"(?:[a-z]{3,6}day,? )?"
 )
 

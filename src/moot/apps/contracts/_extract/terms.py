@@ -42,7 +42,8 @@ _NAMED_BEFORE = re.compile(
     r"(?: (?:of|for) (?:this|the) (?:\w+ )?(?:[Aa]greement|[Cc]ontract|[Ll]ease|[Aa]mendment)"
     rf"| of this \w+| hereof)? (?:{_MEANS}|of)"
     rf"|(?:^|\n|(?<=[.\d] ))({_NAME} Date) (?:shall mean|means|is|shall be)"
-    rf"|(?:^|\n|(?<=[.|] ))((?:[A-Z][\w-]* ){{1,3}}(?:Date|DATE|date|Price|Fee))(?: ?:| \||(?=\n)))"
+    rf"|(?:^|\n|(?<=[.|] ))((?:[A-Z][\w-]* ){{1,3}}(?:Date|DATE|date|Price|Fee))"
+    r"(?: of this \w+)?(?: ?:| \||(?=\n)))"
     r"[ \n](?:the sum of |an amount of |a period of |as of |on |the )?$"
     rf"""|["“]?({_ZH_NAME})["”]?[（(]?(?:含税)?[）)]?(?:为|是指|指|是|：|:|共计| \| )+$"""
 )

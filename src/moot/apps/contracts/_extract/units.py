@@ -28,7 +28,7 @@ _CURRENCIES = {
     "MXN": "mxn|mx$",
     "MYR": "myr|ringgit|林吉特|马币",
     "MOP": "mop$|澳门元|澳门币|葡币",
-    "RUB": "₽|roubles|rubles|卢布",
+    "RUB": "₽|rub|roubles|rubles|卢布",
     "THB": "฿|thb|baht|泰铢",
     "VND": "vnd|越南盾",
     "PKR": "pkr|pakistani rupees",

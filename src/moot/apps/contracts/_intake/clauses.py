@@ -105,7 +105,7 @@ def _drafts(paragraphs: Sequence[str], chinese: bool) -> Iterator[_Draft]:
     for paragraph, text, mark in zip(paragraphs, plain, markers, strict=True):
         rest = text[mark.end :] if mark else text
         opened = _opened(draft, rest, mark, past_the_cover=seen > _COVER)
-        if opened and draft.paragraphs and not _leads_in(draft, chinese):
+        if opened and draft.paragraphs and not _leads_in(draft, opened, chinese):
             yield draft
         elif opened:
             opened.paragraphs = draft.paragraphs
@@ -129,7 +129,7 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
         inherited = draft.section if draft.article == article else ""
         section = heading if len(mark.path) == 1 else inherited
         if mark.style in ("letter", "item"):
-            heading = heading or draft.heading
+            section = inherited or draft.heading
         return _Draft(mark.label, heading, section, draft.part, article)
     if past_the_cover and len(text) < 100 and (attached := ATTACHMENT.match(text)):
         return _Draft(heading=text, part=attached[0])
@@ -143,9 +143,9 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
     return None
 
 
-def _leads_in(draft: _Draft, chinese: bool) -> bool:
+def _leads_in(draft: _Draft, following: _Draft, chinese: bool) -> bool:
     """Tell whether a bare heading belongs with the clause that follows it."""
-    if draft.has_body:
+    if draft.has_body or ("." in draft.number and draft.article != following.article):
         return False
     if chinese:
         return draft.number.endswith(("章", "节", "部分"))

@@ -53,7 +53,7 @@ def typed_out(paragraph: str) -> str:
         opens = _starts_a_value(before, rule[0], after, at + 1 < len(rules))
         numbered = not at and _ARTICLE.fullmatch(before)  # as in "1.______"
         filled = opens or closes or (not numbered and _ends_a_value(before, rule[0]))
-        closes = opens and bool(_WORDS.fullmatch(after)) and not _runs_on(after)
+        closes = opens and bool(_WORDS.fullmatch(after) or _is_short(after)) and not _runs_on(after)
         out += [_gap(before, after) if filled else rule[0], after]
     return "".join(out).strip(" ")
 
@@ -91,6 +91,7 @@ def _starts_a_value(before: str, rule: str, after: str, another_follows: bool) -
     if _NUMBER.match(after):
         is_item = re.match(r"\d{1,2}[.)、）](?!\d)|(?:19|20)\d?$", after)
         dated = re.match(r"(?:19|20)\d\d(?!\d)(?![年/.-])", after) and not touching
+        dated = dated and before.isascii()
         return not is_item and not dated and (touching or labelled or _is_short(after))
     words = _WORDS.match(after)
     if not words or _PRINTED.match(after) or after[words.end() :].startswith((":", "：")):

@@ -6,6 +6,7 @@ clause 16.C.4.
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from moot._text.numbering import ATTACHMENT, Marker, marker
 
@@ -53,7 +54,8 @@ def _nested(
         if clause and mark.style == "plain" and mark.path == (1,):
             following = numbered[places[at] :][:200]
             later = [(marks[one], headed[one]) for one in following]
-            count = _list_length(clause, clause_headed, later)
+            count = _items_before_next_letter(paragraphs, marks, following, letter)
+            count = count or _list_length(clause, clause_headed, later)
             in_list = range(at, following[count - 1] + 1) if count else range(0)
         if parent and at in in_list and mark.style == "plain":
             label = f"{parent.label}.{mark.label}"
@@ -74,6 +76,19 @@ def _letter(text: str, last: int) -> tuple[int, int] | None:
     # Scans have 0 for O, and drafters skip a letter now and then.
     place = ord(match[1].replace("0", "O")) - ord("A") + 1
     return (place, match.end()) if place == last + 1 or (last and place == last + 2) else None
+
+
+def _items_before_next_letter(
+    paragraphs: Sequence[str], marks: Sequence[Marker | None], numbered: Sequence[int], letter: int
+) -> int:
+    """Count the items of a list under "A." that runs up to "B.", or give 0."""
+    for count, (at, following) in enumerate(pairwise([*numbered, len(paragraphs)]), 1):
+        mark = marks[at]
+        if not letter or not mark or mark.style != "plain" or mark.path != (count,):
+            break
+        if any(_letter(text, letter) for text in paragraphs[at + 1 : following]):
+            return count
+    return 0
 
 
 def _list_length(

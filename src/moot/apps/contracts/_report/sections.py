@@ -281,7 +281,8 @@ class Sections:
 
     def rejected(self) -> Iterator[Report]:
         since = self._view.all(Contract)[0].seq  # Anything older is of an earlier reading.
-        for entry in reversed(self._view.page(Quoted, limit=self._view.seq, history=True)):
+        entries = self._view.page(Quoted, limit=self._view.seq, history=True)
+        for entry in sorted(entries, key=lambda one: (self.places.order(one.value), one.seq)):
             if entry.status != "rejected" or entry.value.clause not in self.places.positions:
                 continue
             if entry.seq > since or self._case.clauses[entry.value.clause].amendment:
