@@ -6,10 +6,7 @@ from typing import Any
 
 
 def filed_contracts(folder: Path) -> list[dict[str, Any]]:
-    """Give each labelled contract, with `path` made absolute and `held_out` added."""
+    """Give each labelled contract, with `path` made absolute."""
     cases = json.loads((folder / "cases.json").read_bytes())
     filed = [case for case in cases if case["kind"] == "filed_contract"]
-    return [
-        case | {"path": str(folder.resolve() / case["path"]), "held_out": number % 4 == 3}
-        for number, case in enumerate(filed)
-    ]
+    return [case | {"path": str(folder.resolve() / case["path"])} for case in filed]
