@@ -192,6 +192,15 @@ async def test_a_page_with_only_a_rule_on_it_is_blank(reviewed):
     assert (await reviewed(drawn(draw), "a.pdf"))["status"] == "reviewed"
 
 
+async def test_the_scanned_back_of_a_sheet_is_blank(reviewed):
+    def draw(canvas):
+        canvas.showPage()
+        canvas.drawImage(ImageReader(picture_of([" "])), 0, 0, 595, 842)
+
+    assert (await reviewed(drawn(draw), "a.pdf"))["status"] == "reviewed"
+    assert not ocr.is_blank(picture_of(["Void"]))
+
+
 async def test_a_stamped_scan_is_named_and_is_read_once_ocr_is_installed(
     reviewed, monkeypatch, tmp_path
 ):

@@ -33,6 +33,12 @@ def is_installed() -> bool:
     return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
 
 
+def is_blank(picture: Any) -> bool:
+    """Tell a white page, such as the back of a sheet. One word is more ink than this allows."""
+    levels = picture.convert("L").histogram()
+    return bool(sum(levels[:235]) < sum(levels) * 0.00005)
+
+
 def read_picture(picture: Any) -> str:
     """Give the lines on a Pillow image, whichever way up it is, or "" if it is not legible."""
     for angle in (0, 180, 90, 270):

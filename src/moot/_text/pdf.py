@@ -93,7 +93,10 @@ def _text_layer(document: Any, index: int) -> _Page:
 def _recognised(document: Any, index: int, layer: _Page) -> _Page:
     with closing(document[index]) as page:
         scale = ocr.LONGEST_SIDE / max(*page.get_size(), 1)
-        text = ocr.read_picture(page.render(scale=scale).to_pil())
+        picture = page.render(scale=scale).to_pil()
+    if ocr.is_blank(picture):
+        return _Page("", "text")
+    text = ocr.read_picture(picture)
     known = 0 if layer.state == "garbled" else len("".join(layer.text.split()))
     if len("".join(text.split())) < known + _NEW_TEXT or is_garbled(text):
         return layer

@@ -15,7 +15,7 @@ def read_pictures(data: bytes, progress: Progress) -> Content:
         raise Unreadable(f"This file is a picture. For OCR, {ocr.INSTALL}.")
     from PIL import Image, ImageOps, ImageSequence
 
-    pages = []
+    pages, blank = [], set()
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF")) as file:
             count = getattr(file, "n_frames", 1)
@@ -26,14 +26,18 @@ def read_pictures(data: bytes, progress: Progress) -> Content:
                 picture = ImageOps.exif_transpose(frame).convert("RGBA")
                 picture.thumbnail((ocr.LONGEST_SIDE, ocr.LONGEST_SIDE))
                 paper = Image.new("RGBA", picture.size, "white")
-                pages.append(ocr.read_picture(Image.alpha_composite(paper, picture)))
+                picture = Image.alpha_composite(paper, picture)
+                if ocr.is_blank(picture):
+                    blank.add(number)
+                pages.append("" if number in blank else ocr.read_picture(picture))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise Unreadable("This picture is damaged or too large. Save it again as a PDF.") from error
     if not any(pages):
         raise Unreadable("OCR found nothing legible in this picture. Get a clearer copy.")
+    unread = {number for number, text in enumerate(pages, 1) if not text} - blank
     return Content(
         reflow(pages),
         paged=True,
-        scanned_pages=tuple(number for number, text in enumerate(pages, 1) if not text),
+        scanned_pages=tuple(sorted(unread)),
         ocr_pages=tuple(number for number, text in enumerate(pages, 1) if text),
     )
