@@ -1,44 +1,9 @@
 import asyncio
-from contextlib import asynccontextmanager
 
 import pytest
 
 from moot import BadInput, Board, Fact, on, work_all
-
-
-class Task(Fact, name="fleet.Task"):
-    number: int
-
-
-class Report(Fact, name="fleet.Report"):
-    number: int
-
-
-@on(Task)
-async def report(task: Task) -> Report:
-    return Report(number=task.number)
-
-
-@asynccontextmanager
-async def fleet(url, *sources, **options):
-    stop = asyncio.Event()
-    task = asyncio.create_task(work_all(url, *sources, stop=stop, poll=0.02, **options))
-    try:
-        yield task
-    finally:
-        stop.set()
-        await task
-
-
-async def give(url, name, *numbers):
-    async with Board(url, name) as board:
-        await board.post_many(Task(number=number) for number in numbers)
-
-
-async def reports(url, name):
-    async with Board(url, name) as board:
-        await board.quiet(30)
-        return sorted(entry.value.number for entry in board.view().all(Report))
+from tests.fleet.team import Report, Task, fleet, give, report, reports
 
 
 async def test_old_and_new_boards_are_served_on_every_store(store_url):
