@@ -18,6 +18,13 @@ from moot import Board, StoreError, StoreUnavailable
 
 WORKERS = 3
 
+_patiently = retry(
+    retry=retry_if_exception_type(StoreUnavailable),
+    wait=wait_fixed(0.2),
+    stop=stop_after_delay(60),
+    reraise=True,
+)
+
 
 async def campaign(
     rig: Rig,
@@ -54,7 +61,9 @@ async def campaign(
             crew.advance()
             await crew.until_all_are(state)
             if state == "idle":
-                history.cases = await cases.read_when_done(rig.url)
+                history.cases = await _patiently(cases.read_when_done)(rig.url)
+    except StoreError as error:
+        history.mishaps.append(str(error))
     finally:
         await crew.dismiss()
     try:
@@ -65,12 +74,7 @@ async def campaign(
     return history
 
 
-@retry(
-    retry=retry_if_exception_type(StoreUnavailable),
-    wait=wait_fixed(0.2),
-    stop=stop_after_delay(60),
-    reraise=True,
-)
+@_patiently
 async def until_ready(url: str) -> None:
     """A new cluster takes a while to count its nodes and to elect its first leaders."""
     async with Board(url):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from faults.checker import check
-from faults.history import Contents, History, Operation
+from faults.history import Case, Contents, Copy, History, Operation
 
 BOARD = Contents(
     digest="same",
@@ -64,3 +64,20 @@ def test_results_must_follow_real_time():
 def test_a_crash_or_an_unreadable_board_is_a_violation():
     violations = check(History(mishaps=["w1 crashed"]))
     assert [violation.rule for violation in violations] == ["keeps working"] * 2
+
+
+@pytest.mark.parametrize(
+    ("left", "rules"),
+    [
+        ({"cases": {"a": Case(["r1"], ["r1"])}}, set()),
+        ({"cases": {"a": Case(["r1"], [])}}, {"nothing is stranded"}),
+        ({"cases": {"a": Case(["r1"], ["r1", "r1"])}}, {"nothing commits twice"}),
+        ({"copies": [Copy("fork", True, True, 3), Copy("drop", False, False, 0)]}, set()),
+        ({"copies": [Copy("fork", True, False, 1)]}, {"a fork or a drop is all or nothing"}),
+        ({"copies": [Copy("drop", False, False, 1)]}, {"a fork or a drop is all or nothing"}),
+    ],
+)
+def test_sleeping_boards_and_killed_jobs_are_checked(left, rules):
+    operations = {one.id: one for one in (*OPERATIONS, Operation("r1", "request", 0))}
+    history = History(operations, {"w1": BOARD}, BOARD, **left)
+    assert {violation.rule for violation in check(history)} == rules

@@ -288,6 +288,8 @@ class SqliteStore(Store):
                 ):
                     return action(file)
                 future = asyncio.get_running_loop().run_in_executor(self._thread, action, file)
+                # If the caller is cancelled, nobody else takes the error, and asyncio would log it.
+                future.add_done_callback(lambda done: done.cancelled() or done.exception())
                 self._threaded = future
                 return await asyncio.shield(future)
             except sqlite3.Error as error:
