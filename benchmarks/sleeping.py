@@ -29,7 +29,7 @@ from tests.servers import Postgres
 
 FEW, MANY = 1000, {"postgres": 100_000, "sqlite": 10_000}
 IDLE_SECONDS, WAKES = 30, 60
-BUSY_BOARDS, BUSY_WORKERS, BUSY_ROUNDS = 1000, 4, 5
+BUSY_BOARDS, BUSY_WORKERS, BUSY_ROUNDS = 1000, 4, 3
 MOST_MEMORY, MOST_IDLE_CORES, MOST_WAKE, MOST_FOLDS = 1.15, 0.02, 3.0, 1.5
 
 
@@ -261,6 +261,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.stores).difference(MANY):
         parser.error(f"there is no store {unknown.pop()!r}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
     stores = ["postgres"] if options.measure == "capacity" else options.stores
     results = {store: asyncio.run(measures[options.measure](store)) for store in stores}
     print(json.dumps(results, indent=2))

@@ -65,7 +65,7 @@ class Nemesis:
         await asyncio.to_thread(primary.crash)
         if away:
             await asyncio.to_thread(standby.start)
-        await asyncio.to_thread(standby.sql, "SELECT pg_promote()")
+        await asyncio.to_thread(standby.promote)
         await asyncio.to_thread(primary.follow, standby)
         await asyncio.to_thread(primary.start)
         self.rig.servers.reverse()

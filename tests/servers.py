@@ -159,6 +159,11 @@ class Postgres(Server):
         subprocess.run(command, check=True, cwd=self.folder, **self._run_as)
         return self
 
+    def promote(self) -> None:
+        """Make a standby the primary. Recovery may cancel a query, so this is not `pg_promote`."""
+        command = [_program("pg_ctl", "postgresql"), "promote", "-D", "data", "--silent"]
+        subprocess.run(command, check=True, cwd=self.folder, **self._run_as)
+
     def require_standby(self, names: str = "*") -> None:
         """Make commits wait for a standby or, given "", no longer."""
         self.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")

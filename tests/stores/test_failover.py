@@ -68,7 +68,7 @@ async def test_a_url_with_several_hosts_follows_the_primary():
                 with pytest.raises(StoreError, match="Connect to the primary"):
                     await Board(new.url).__aenter__()
                 old.crash()
-                new.sql("SELECT pg_promote()")
+                new.promote()
                 await board.post(Note(text="after"))
         async with Board(new.url) as board:
             assert texts(board) == ["before", "after"]
