@@ -9,7 +9,8 @@ import pytest
 
 from moot import Answer, Board, Catalog, Every, Question, Store, on
 from moot._core.catalog.summary import Summarizer
-from moot._core.fleet import dispatcher, visits, work_all
+from moot._core.fleet import dispatcher, roster, visits, work_all
+from moot._core.fleet.roster import Roster
 from moot.types import Presence
 from tests.fleet.team import Report, Task, fleet, give, report, reports
 
@@ -189,8 +190,17 @@ async def test_no_more_than_the_limit_are_open_at_once(url, watch, monkeypatch):
     assert watch.most == 3
 
 
-async def test_workers_divide_the_boards_and_take_over_from_one_that_leaves(url):
-    names = [f"case-{number}" for number in range(24)]
+async def test_workers_divide_the_boards_and_take_over_from_one_that_leaves(url, monkeypatch):
+    names, beat, acquainted = [f"case-{number}" for number in range(24)], Roster.beat, set()
+
+    async def note_change(self):
+        if changed := await beat(self):
+            acquainted.add(self)
+        return changed
+
+    monkeypatch.setattr(Roster, "beat", note_change)
+    monkeypatch.setattr(roster, "_LONGEST_SILENCE", 30)
+    monkeypatch.setattr(roster, "_BEATS_PER_SILENCE", 100)
 
     async def serve_all(number):
         for name in names:
@@ -200,7 +210,7 @@ async def test_workers_divide_the_boards_and_take_over_from_one_that_leaves(url)
 
     async with fleet(url, report) as stays:
         async with fleet(url, report) as leaves:
-            await asyncio.sleep(3.5)  # Each has read the other's heartbeat.
+            await until(lambda: len(acquainted) == 2)
             await serve_all(1)
         await serve_all(2)
     shared = set(leaves.result())

@@ -112,7 +112,7 @@ class Dispatcher:
 
     async def _keep_beating(self) -> None:
         while True:
-            await asyncio.sleep(self._roster.interval)
+            await asyncio.sleep(self._roster.interval())
             await self._beat()
             self._visitor.forget_old()
             overdue = self._loop.time() - _TURN_SECONDS

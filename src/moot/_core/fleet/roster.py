@@ -7,6 +7,7 @@ that all of them overwrite: an entry that is lost in a race is back at its owner
 
 import asyncio
 import os
+import random
 import time
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -37,7 +38,10 @@ class Roster:
         self._heard: dict[str, tuple[float, float]] = {}
         """Each member's last beat, and when this process first saw it."""
         self._others: dict[str, str] = {}
-        self.interval = self._silence / _BEATS_PER_SILENCE
+
+    def interval(self) -> float:
+        """It varies, or workers that start together could overwrite each other at every beat."""
+        return random.uniform(0.5, 1.5) * self._silence / _BEATS_PER_SILENCE
 
     def is_mine(self, board: str) -> bool:
         """Rendezvous hashing: when a worker comes or goes, only its own share of boards moves."""
