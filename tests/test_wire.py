@@ -56,18 +56,40 @@ async def post_by_http(url, kind, value):
     return (await request(url, "POST", "/entries", f'{{"type": "{kind}", "value": {value}}}')).text
 
 
+def rpc(method, params):
+    """Write JSON-RPC by hand, because the SDK's client would round the numbers itself."""
+    return f'{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {{{params}}}}}\n'
+
+
+def call_of_post(kind, value):
+    return rpc("tools/call", f'"name": "post", "arguments": {{"type": "{kind}", "value": {value}}}')
+
+
 async def post_by_mcp(url, kind, value):
-    """Write the JSON-RPC by hand, because the SDK's client would round the numbers itself."""
     server = await start("mcp", "--board", url)
     hello = '"protocolVersion": "2025-06-18", "capabilities": {}, '
     hello += '"clientInfo": {"name": "test", "version": "1"}'
-    call = f'"name": "post", "arguments": {{"type": "{kind}", "value": {value}}}'
-    for method, params in ("initialize", hello), ("tools/call", call):
-        message = f'{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {{{params}}}}}\n'
+    for message in rpc("initialize", hello), call_of_post(kind, value):
         server.stdin.write(message.encode())
         answer = await server.stdout.readline()
     await server.communicate(b"")
     return answer.decode()
+
+
+async def post_by_mcp_over_http(url, kind, value):
+    server = await start("mcp", "--board", url, "--port", "0", "--agent", "ada")
+    try:
+        address, key = [(await server.stdout.readline()).decode().split()[-1] for _ in range(2)]
+        headers = {
+            "authorization": f"Bearer {key}",
+            "content-type": "application/json",
+            "accept": "application/json, text/event-stream",
+        }
+        async with httpx.AsyncClient(headers=headers, trust_env=False, timeout=60) as client:
+            return (await client.post(address, content=call_of_post(kind, value))).text
+    finally:
+        server.terminate()
+        await server.communicate()
 
 
 @pytest.fixture
@@ -82,10 +104,12 @@ def url(board, tmp_path):
     return str(tmp_path / "b.db")
 
 
-every_door = pytest.mark.parametrize("post", [post_by_cli, post_by_http, post_by_mcp])
+every_interface = pytest.mark.parametrize(
+    "post", [post_by_cli, post_by_http, post_by_mcp, post_by_mcp_over_http]
+)
 
 
-@every_door
+@every_interface
 async def test_a_decimal_keeps_every_digit_and_a_type_any_case(board, url, post):
     said = await post(url, "bill", BILL)
     bill = (await board.refresh()).latest(Bill).value
@@ -93,7 +117,7 @@ async def test_a_decimal_keeps_every_digit_and_a_type_any_case(board, url, post)
     assert str(bill.lines[0].amount) == DIGITS
 
 
-@every_door
+@every_interface
 @pytest.mark.parametrize(
     ("kind", "value", "problem"),
     [
