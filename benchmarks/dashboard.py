@@ -1,22 +1,27 @@
 """Time each view of the dashboard, in Chromium, on a board of 1,000 entries and one of 100,000.
 
-Run it as `python -m benchmarks.dashboard`.
+Run it as `python -m benchmarks.dashboard`. With `home`, it times the home page instead, on stores
+of 100 and 10,000 boards in SQLite and in PostgreSQL.
 """
 
 import asyncio
 import statistics
+import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from playwright.async_api import Page
 
+from benchmarks.sleeping import Target, target
 from moot import Board, Conclusion, Evidence, Limits, Question, TimelineEvent, on
 from moot.coordination import Operator, Task
 from tests.server.serving import Serving, chromium, token
 
 SIZES = (1_000, 100_000)
+BOARDS = (100, 10_000)
 REPEATS = 9
 VIEWS = "overview entries verdicts questions timeline sources agents tasks history query"
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -83,6 +88,42 @@ async def main(folder: Path) -> None:
                 print(f"| {name} | {figures} | {pairs[0][1]:.0f} ms |", flush=True)
 
 
+@on(Evidence, attempts=1)
+async def broken(_: Evidence) -> None:
+    raise ValueError("This source always fails.")
+
+
+async def fill_store(store: Target, count: int) -> None:
+    """Of the boards that sort near the end, three wait for an answer and one has failed."""
+    await store.fill(count)
+    for number in (96, 97, 98, 99):
+        async with Board(store.url, f"case-{number}") as board:
+            if number == 99:
+                await board.post(Evidence(kind="log", summary="seen", at=START))
+                await board.run(broken)
+            else:
+                await board.post(Question(text="Close the case?", options=["yes", "no"]))
+
+
+async def home(folder: Path) -> None:
+    print("| Store | 100 boards | 10,000 | Ratio |\n|---|--:|--:|--:|")
+    for kind in ("sqlite", "postgres"):
+        with ExitStack() as stack:
+            urls = []
+            for count in BOARDS:
+                store = stack.enter_context(target(kind))
+                await fill_store(store, count)
+                urls.append(stack.enter_context(Serving(folder, store.url)).url)
+            async with chromium() as browser:
+                page = await browser.new_page()
+                for url in urls:
+                    await page.goto(f"{url}/#token={token('hana')}")
+                    await page.locator(".inbox .row").nth(2).wait_for()
+                pairs = [[await opening(page, url) for url in urls] for _ in range(REPEATS)]
+        small, large = map(statistics.median, zip(*pairs, strict=True))
+        print(f"| {kind} | {small:.0f} ms | {large:.0f} ms | {large / small:.2f} |", flush=True)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        asyncio.run(main(Path(name)))
+        asyncio.run((home if sys.argv[1:] == ["home"] else main)(Path(name)))

@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from datetime import datetime
 
 from playwright.async_api import expect
 
 from moot.coordination import Agent, Operator, Task, locks, paused
-from tests.dashboard.browsing import click, confirm, drawn, visit
+from moot.types import Presence
+from tests.dashboard.browsing import click, confirm, drawn, found, visit
 
 
 async def test_reopening_a_task_asks_first(page, main, board, dialog):
@@ -82,3 +84,15 @@ async def test_selecting_a_task_keeps_the_graphs_scroll(page, main, board):
     await expect(main.locator(".node.root")).to_be_in_viewport()
     await expect(main).to_contain_text("Depends on")
     assert await main.locator(".graph").evaluate("e => e.scrollLeft") > 1000
+
+
+async def test_a_dead_agent_has_a_time_of_death(page, main, board):
+    async with Agent(board, "ada"):
+        (presence,) = board.view().all(Presence)
+        await board.retract(presence.id, "no heartbeat")
+        (death,) = await board.log(board.view().position - 1)
+        await found(board, "later")
+        await visit(page, "default/agents")
+        await expect(main.locator(".agent .pill")).to_have_text("Dead")
+        shown = main.locator(".agent p", has_text="Declared dead").locator("time")
+        assert datetime.fromisoformat(await shown.get_attribute("datetime")) == death.at

@@ -77,7 +77,7 @@ async def test_a_retraction_previews_everything_and_names_its_entry(page, main, 
     await board.answer(asked.id, "do", by="ivan")
     await confirm(page, "Retract")
     await expect(dialog).to_contain_text("This would now do something else")
-    await expect(dialog).to_contain_text("Go on?")
+    await expect(dialog).to_contain_text("choice: do · Go on?")
     assert (await board.refresh()).stands(sign)
     await confirm(page, "Retract")
     await expect(main).to_contain_text("retracted by hana: a forged log")
@@ -86,13 +86,19 @@ async def test_a_retraction_previews_everything_and_names_its_entry(page, main, 
     await expect(main.locator(".row").first).to_contain_text(
         re.compile("retracted.*fault sign 0.*a forged log")
     )
+    await visit(page, f"default/entries/{sign}")
+    await click(page, "Restore")
+    await expect(rows.filter(has_text="remark 333")).to_contain_text("Live")
+    assert not (await board.refresh()).stands(sign)
+    await confirm(page, "Restore")
+    await expect(main.locator(".heading .pill")).to_have_text("Live")
 
 
 async def test_a_dialog_closes_with_its_page(page, board, dialog):
     (entry,) = await found(board, "one")
     await visit(page, f"default/entries/{entry}")
     await click(page, "Retract")
-    await expect(dialog).to_contain_text("Nothing else changes")
+    await expect(dialog).to_contain_text("No other entry changes")
     await page.go_back()
     await expect(dialog).to_have_count(0)
 
@@ -205,3 +211,17 @@ async def test_a_raw_record_reads_as_written(page, main, board):
     last = await board.post(Finding(title="Leak", confirmed=True, records=[{"raw": raw}]))
     await visit(page, f"default/entries/{last.id}")
     assert await main.locator(".card").first.inner_text() == f"Raw record\n{raw}"
+
+
+async def test_a_yes_and_a_no_differ_in_lists(page, main, board):
+    for choice in YES_NO:
+        await board.answer((await board.post(Question(text="Yes or no?"))).id, choice)
+        await board.post(Finding(title="Leak", confirmed=choice == "yes"))
+    labels = [
+        label
+        for flag, choice in ((False, "no"), (True, "yes"))
+        for label in (f"confirmed: {flag} · Leak", f"choice: {choice} · Yes or no?", "Yes or no?")
+    ]
+    for view in ("entries", "overview", "history"):
+        await visit(page, f"default/{view}")
+        await expect(main.locator(".row .label")).to_have_text(labels)

@@ -4,16 +4,20 @@ import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
+from weakref import WeakKeyDictionary
 
 from moot import Board, Entry, View
 from moot.coordination._facts import AgentState, AgentStatus
 from moot.coordination._locks import LockInfo, RequestInfo, lock_requests, locks
-from moot.types import Presence
+from moot.types import ChangeKind, Presence
 
 SILENCE = "no heartbeat"
 """How the reason begins when a presence is withdrawn because its agent went silent."""
 
 _REMEMBERED = 1000
+
+_deaths: WeakKeyDictionary[Board, dict[str, datetime]] = WeakKeyDictionary()
+"""When each presence was withdrawn, so that a board's history is searched for it only once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,8 @@ class AgentInfo:
     last_heartbeat: datetime | None = None
     """Heartbeats are not in a snapshot, so only `roll_call` gives this."""
     stale: bool = False
+    died_at: datetime | None = None
+    """When it was declared dead."""
 
 
 def agents(view: View) -> list[AgentInfo]:
@@ -63,10 +69,15 @@ async def roll_call(board: Board) -> list[AgentInfo]:
         silence = (view.taken_at - (beat or agent.started_at)).total_seconds()
         stale = silence > timeouts.get(agent.presence, 0)
         present[index] = replace(agent, last_heartbeat=beat, stale=stale)
-    return present + _dead(view, {agent.id for agent in present})
+    dead = _dead(view, {agent.id for agent in present})
+    times = await _times_of_death(board, dead)
+    return present + [
+        replace(_describe(entry, [], []), stale=True, died_at=times[entry.value.presence])
+        for entry in dead
+    ]
 
 
-def _dead(view: View, seen: set[str]) -> list[AgentInfo]:
+def _dead(view: View, seen: set[str]) -> list[Entry[AgentStatus]]:
     dead = []
     for entry in view.page(AgentStatus, history=True, limit=_REMEMBERED):
         if entry.value.id not in seen:
@@ -75,8 +86,25 @@ def _dead(view: View, seen: set[str]) -> list[AgentInfo]:
                 one for one in view.why(entry.id).grounds if one.id == entry.value.presence
             )
             if any(SILENCE in presence.reason for presence in presences):
-                dead.append(replace(_describe(entry, [], []), stale=True))
+                dead.append(entry)
     return dead
+
+
+async def _times_of_death(board: Board, dead: list[Entry[AgentStatus]]) -> dict[str, datetime]:
+    known = _deaths.get(board, {})
+    times = {id: known[id] for entry in dead if (id := entry.value.presence) in known}
+    sought = {entry.value.presence: entry for entry in dead if entry.value.presence not in times}
+    if sought:
+        start = min(entry.position for entry in sought.values()) - 1
+        async for change in board.watch(Presence, after=start):
+            if change.kind is ChangeKind.WITHDRAWN and change.entry.id in sought:
+                del sought[change.entry.id]
+                (commit,) = await board.log(change.position - 1, 1)
+                times[change.entry.id] = commit.at
+                if not sought:
+                    break
+    _deaths[board] = times
+    return times
 
 
 def _describe(

@@ -125,10 +125,12 @@ def _check_own(who: Credential, entry: Entry[Fact]) -> None:
         raise forbidden(f"An agent may retract only its own entries. {entry.id} is by {finders}.")
 
 
-async def restore(board: Board, who: Credential, entry_id: str) -> list[Entry[Fact]]:
+async def restore(
+    board: Board, who: Credential, entry_id: str, *, dry_run: bool = False
+) -> list[Entry[Fact]]:
     who.require(Role.HUMAN, "restore")
     _permit(who, type_named(board.view(), (await find(board, entry_id)).type))
-    return await board.restore(entry_id, author=who.name)
+    return await board.restore(entry_id, author=who.name, dry_run=dry_run)
 
 
 async def grounds(board: Board, entry_id: str) -> Why:

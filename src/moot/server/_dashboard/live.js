@@ -1,6 +1,7 @@
 // Keeps the page current. A board is followed by its stream, and the home page by polling.
 
 import { boardPath, follow, sleep } from "./api.js";
+import { forgetEmitted } from "./views/emitted.js";
 
 const POLL_MS = 2000;
 
@@ -9,10 +10,11 @@ let following = null;
 export function stopFollowing() {
   following?.control.abort();
   following = null;
+  forgetEmitted();
 }
 
 /**
- * Follow a board or, given null, the whole store. `on` has `poll`, `position` and `lost`.
+ * Follow a board or, given null, the whole store. `on` has `poll`, `position`, `progress` and `lost`.
  * A hidden tab follows nothing, because a browser allows few connections to one server.
  */
 export function keepFollowing(board, on) {
@@ -22,7 +24,7 @@ export function keepFollowing(board, on) {
   following = { board, control: new AbortController() };
   const { signal } = following.control;
   if (board == null) poll(signal, on.poll);
-  else follow(boardPath(board) + "/pulse", signal, (name, data) => on[name]?.(data), on.lost);
+  else follow(boardPath(board) + "/pulse?progress=true", signal, (name, data) => on[name]?.(data), on.lost);
 }
 
 /** A listing that is slow is asked for less often, so that it takes at most a tenth of the time. */

@@ -12,8 +12,11 @@ import { current, HOME, href } from "./route.js";
 import { sidebar, signIn, slider, topbar } from "./shell.js";
 import { applyTheme } from "./theme.js";
 import { token } from "./token.js";
+import { hearEmitted } from "./views/emitted.js";
 import { viewOf } from "./views/index.js";
 import { pauseBanner } from "./views/pause.js";
+
+const RECHECK_MS = 2000;
 
 const app = document.getElementById("app");
 const state = { me: null, route: null, summary: null, connected: true };
@@ -98,7 +101,7 @@ async function drawOnce(signal) {
   const down = error instanceof Unreachable || error?.status >= 500;
   if (home || down) state.connected = !down;
   app.classList.remove("loading");
-  keepFollowing(home ? null : route.board, { poll: draw, position: moved, lost });
+  keepFollowing(home ? null : route.board, { poll: draw, position: moved, progress: hearEmitted, lost });
   if (down && address === app.dataset.drawn) return paint();
   state.summary = summary.value;
   const content = error ? failure(error, summary.reason?.status === 404) : drawn.value;
@@ -176,6 +179,8 @@ addEventListener("hashchange", () => {
 });
 addEventListener("keydown", (event) => state.route && onKey(event, state.summary?.head ?? 0));
 document.addEventListener("visibilitychange", () => (document.hidden ? stopFollowing() : draw()));
+// What a source emits can end with no commit to say so.
+setInterval(() => !document.hidden && app.querySelector(".stream") && draw(), RECHECK_MS);
 token.onSignOut(signOut);
 applyTheme();
 start();

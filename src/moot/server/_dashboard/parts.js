@@ -7,9 +7,9 @@ import { moment, number, phrase, region } from "./words.js";
 const TONES = new Map(
   Object.entries({
     good: "live conclusive unopposed arbitrated decided supported done quiescent converged",
-    warn: "kept_both suspended contested needs_human blocked stale stalled budget round_limit exclusive conflictwarning outdated interrupted",
+    warn: "kept_both suspended contested needs_human blocked stale stalled budget round_limit exclusive conflictwarning outdated interrupted retrying",
     bad: "escalated rejected refuted failed parked error predicate_raised permission fenced timed_out budget_exhausted round_budget_exhausted",
-    busy: "working running claimed pending ready write",
+    busy: "working started running claimed pending ready write",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
 
@@ -69,6 +69,9 @@ export function entryRow(entry) {
     time(entry.posted_at),
   );
 }
+
+/** A trigger is made of the ids of its entries, or of none if it is a timer's. */
+export const triggerLinks = (trigger) => (trigger.match(/[0-9a-f]{16}/g) ?? []).map((id) => h("a.chip", { href: toEntry(id) }, h("code", id.slice(0, 8))));
 
 export const button = (text, onclick) => h("button.button", { type: "button", onclick }, text);
 

@@ -25,6 +25,7 @@ from . import (
     messages,
     operations,
     reasoning,
+    sources,
     sparql,
     streams,
     tasks,
@@ -32,7 +33,7 @@ from . import (
 from .context import EscapedBoardNames, refuse_unknown_parameters
 from .shapes import Problem
 
-_ROUTES = (catalog, boards, history, entries, reasoning, streams, agents, tasks, messages)
+_ROUTES = (catalog, boards, history, sources, entries, reasoning, streams, agents, tasks, messages)
 _STANDARD_ROUTES = (sparql, operations)
 """SPARQL clients and health checks add parameters of their own."""
 _DASHBOARD = Path(__file__).parent.parent / "_dashboard"

@@ -1,4 +1,4 @@
-"""Boards as wholes: their types, and how their sources have fared."""
+"""Boards as wholes: what is on them, and their types."""
 
 from datetime import datetime
 from typing import Any
@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from moot import Fact, questions
 from moot._wire.names import VOCABULARY, types_on
 from moot.coordination import Pause, paused
-from moot.types import Diagnosis, WhyNot
 
 from .._access import Role
 from .._location import shown_location
@@ -63,11 +62,6 @@ class TypeBody(BaseModel, title="Type"):
     json_schema: dict[str, Any] = Field(serialization_alias="schema")
 
 
-class Sources(BaseModel):
-    diagnosis: Diagnosis
-    why_not: dict[str, WhyNot]
-
-
 @router.get("/v1/me")
 async def who_am_i(who: Caller, boards: Store) -> Me:
     """Say what the caller's token stands for."""
@@ -117,11 +111,3 @@ async def list_types(who: Caller, board: OpenBoard) -> list[TypeBody]:
         )
         for name, kind in sorted(types_on(await board.refresh()).items())
     ]
-
-
-@router.get(BOARD + "/sources")
-async def read_sources(board: OpenBoard) -> Sources:
-    """Say which source woke when and at what cost, and why each is not acting now."""
-    await board.refresh()
-    found = board.diagnose()
-    return Sources(diagnosis=found, why_not={s.name: board.why_not(s.name) for s in found.sources})

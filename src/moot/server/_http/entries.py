@@ -30,7 +30,7 @@ from .context import (
     needs,
     position,
 )
-from .shapes import REPEATED, Changed, Counted, Page, created, sliced
+from .shapes import REPEATED, Changed, Counted, Page, brief, created, sliced
 
 router = APIRouter(prefix=BOARD + "/entries", tags=["entries"])
 
@@ -51,11 +51,14 @@ class Posting(Body, json_schema_extra={"examples": [_EXAMPLE]}):
     )
 
 
-class Retraction(Body):
-    reason: str = Field(default="", max_length=2000)
-    dry_run: bool = Field(default=False, description="Say what would fall, and change nothing.")
-    offset: int = Field(default=0, ge=0, description="Skip this many of the entries that fall.")
+class Correction(Body):
+    dry_run: bool = Field(default=False, description="Say what it would do, and change nothing.")
+    offset: int = Field(default=0, ge=0, description="Skip this many of the entries that change.")
     limit: int = Field(default=100, ge=1, le=_limits.PAGE_ROWS, description="List this many.")
+
+
+class Retraction(Correction):
+    reason: str = Field(default="", max_length=2000)
 
 
 class Reason(BaseModel):
@@ -71,7 +74,7 @@ class Reason(BaseModel):
         why = step.why
         return cls(
             id=why.id,
-            entry=EntryBody.of(why.entry, value=False) if why.entry else None,
+            entry=brief(why.entry) if why.entry else None,
             depth=step.depth,
             reason=why.reason,
             grounds=step.grounds,
@@ -108,7 +111,7 @@ async def list_entries(
         found = view.page(
             kind.cls if kind else Fact, before=before, limit=limit + 1, history=history
         )
-    items = fitting(EntryBody.of(entry, value=values) for entry in found[:limit])
+    items = fitting(map(EntryBody.of if values else brief, found[:limit]))
     more = items[-1].seq if len(items) < len(found) else None
     return Page(items=items, next=more, position=view.position)
 
@@ -156,9 +159,15 @@ async def retract_entry(
 
 
 @router.post("/{id}/restore", **needs(Role.HUMAN))
-async def restore_entry(board: OpenBoard, who: Caller, id: str) -> Changed:
+async def restore_entry(
+    board: OpenBoard,
+    who: Caller,
+    id: str,
+    body: Correction = Correction(),  # noqa: B008
+) -> Changed:
     """Undo a retraction."""
-    return Changed.of(await _writing.restore(board, who, id))
+    back = await _writing.restore(board, who, id, dry_run=body.dry_run)
+    return Changed.of(back, body.offset, body.limit)
 
 
 @router.get("/{id}/why")
@@ -180,7 +189,7 @@ async def list_grounds(
 ) -> Counted[EntryBody]:
     """List all the entries that one rests on directly, whatever their status."""
     found = [one.entry for one in (await _grounds(board, view, id)).grounds if one.entry]
-    return sliced(view, found, offset, limit, lambda entry: EntryBody.of(entry, value=False))
+    return sliced(view, found, offset, limit, brief)
 
 
 async def _grounds(board: Board, view: View, entry_id: str) -> Why:

@@ -15,7 +15,7 @@ from moot._wire.entries import EntryBody, in_memory
 from moot.types import Ending, LogEntry
 
 from .context import BOARD, Limit, OpenBoard, Snapshot, fitting, position
-from .shapes import Page
+from .shapes import Page, brief
 
 router = APIRouter(prefix=BOARD, tags=["boards"])
 
@@ -35,7 +35,7 @@ class Touched(BaseModel):
     @classmethod
     def of(cls, view: View, op: dict[str, Any]) -> Self:
         found = in_memory(view, op["id"])
-        entry = EntryBody.of(found, value=False) if found else None
+        entry = brief(found) if found else None
         return cls(op=op["op"], id=op["id"], reason=op.get("reason", ""), entry=entry)
 
 
@@ -46,6 +46,7 @@ class Commit(BaseModel):
     round: int
     posted: dict[str, int] = Field(description="How many new entries it has of each type.")
     did: dict[str, int] = Field(description="How many operations it has of each kind.")
+    ending: Ending | None = Field(description="How the activation that it finishes ended.")
     entries: list[Touched] = Field(description="The first few, with corrections before posts.")
     ops: list[dict[str, Any]] | None = Field(description="As they are stored.")
 
@@ -53,6 +54,7 @@ class Commit(BaseModel):
     def of(cls, view: View, commit: LogEntry, values: bool) -> Self:
         touching = (op for op in commit.ops if op["op"] in _ENTRY_OPS)
         first = islice(sorted(touching, key=lambda op: op["op"] == "post"), _ENTRIES_NAMED)
+        endings = (op.get("ending", Ending.DONE) for op in commit.ops if op["op"] == "finish")
         return cls(
             position=commit.position,
             author=commit.author,
@@ -60,6 +62,7 @@ class Commit(BaseModel):
             round=commit.round,
             posted=Counter(op["type"] for op in commit.ops if op["op"] == "post"),
             did=Counter(op["op"] for op in commit.ops),
+            ending=next(endings, None),
             entries=[Touched.of(view, op) for op in first],
             ops=commit.ops if values else None,
         )

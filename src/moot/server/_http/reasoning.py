@@ -32,7 +32,7 @@ from moot.types import (
 from .._access import Role
 from .context import BOARD, LARGEST, Body, Caller, Limit, Offset, OpenBoard, Snapshot, needs
 from .refusals import refused_answer, refused_decision, subject_changes
-from .shapes import Cited, Counted, sliced
+from .shapes import Cited, Counted, brief, sliced
 
 router = APIRouter(prefix=BOARD, tags=["reasoning"])
 
@@ -160,7 +160,7 @@ async def list_supports(
         id for one in outcome(view, about).sides if one.verdict == verdict for id in one.supports
     )
     found = [entry for id in ids if (entry := in_memory(view, id))]
-    return sliced(view, found, offset, limit, lambda entry: EntryBody.of(entry, value=False))
+    return sliced(view, found, offset, limit, brief)
 
 
 @router.get("/hypotheses")

@@ -1,6 +1,6 @@
 """The JSON that several routes share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Generic, Self, TypeVar
 
@@ -18,7 +18,9 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 _CITED = 50
-_BY_PEOPLE = ("moot.Decision", "moot.Answer")
+_RESULT_FIELDS = ("choice", "answer", "verdict", "decision", "outcome", "result", "status")
+_RESULT_WIDTH, _MOST_RESULTS, _FEW_FIELDS = 40, 3, 6
+_SETTLEMENTS = ("moot.Decision", "moot.Answer", "moot.Ruling")
 _REFUSALS = {
     WriteReason.STALE_VERSION: (
         "What this relies on has changed. Read it again. To replace a keyed entry, send the id of "
@@ -41,6 +43,24 @@ class Problem(BaseModel):
     errors: list[dict[str, str]] = []
 
 
+def brief(entry: Entry[Fact]) -> EntryBody:
+    """Give an entry without its value, and with a label that tells a yes from a no."""
+    body, data = EntryBody.of(entry, value=False), entry.data
+    if body.label != f"{data.get('about')}: {data.get('verdict')}":
+        missing = [one for one in _results(data) if one not in body.label]
+        body.label = " · ".join([*missing[:_MOST_RESULTS], body.label])
+    return body
+
+
+def _results(data: dict[str, Any]) -> Iterator[str]:
+    """Spell the flags, and the fields that name a result. A large fact's unset flags are noise."""
+    for name, value in data.items():
+        flag = value is True or (value is False and len(data) <= _FEW_FIELDS)
+        if flag or (name in _RESULT_FIELDS and value and isinstance(value, str)):
+            text = f"{name}: {value}"
+            yield text if len(text) <= _RESULT_WIDTH else f"{text[:_RESULT_WIDTH]}…"
+
+
 class Cited(BaseModel):
     """Entries that something cites: how many, and the first of them without their values."""
 
@@ -50,7 +70,7 @@ class Cited(BaseModel):
     @classmethod
     def of(cls, view: View, ids: Sequence[str]) -> Self:
         found = filter(None, (in_memory(view, entry_id) for entry_id in ids))
-        entries = [EntryBody.of(entry, value=False) for entry in islice(found, _CITED)]
+        entries = [brief(entry) for entry in islice(found, _CITED)]
         return cls(count=len(ids), entries=entries)
 
 
@@ -77,12 +97,12 @@ class Changed(BaseModel):
     """The entries that fell, or came back."""
 
     count: int
-    entries: list[EntryBody] = Field(description="Decisions and answers come first.")
+    entries: list[EntryBody] = Field(description="Decisions, answers and rulings come first.")
 
     @classmethod
-    def of(cls, entries: Iterable[Entry[Fact]], offset: int = 0, limit: int = _CITED) -> Self:
-        listed = sorted(entries, key=lambda entry: entry.type not in _BY_PEOPLE)
-        page = [EntryBody.of(one, value=False) for one in listed[offset : offset + limit]]
+    def of(cls, entries: Iterable[Entry[Fact]], offset: int, limit: int) -> Self:
+        listed = sorted(entries, key=lambda entry: entry.type not in _SETTLEMENTS)
+        page = [brief(one) for one in listed[offset : offset + limit]]
         return cls(count=len(listed), entries=page)
 
 

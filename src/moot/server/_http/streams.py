@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Any
@@ -129,14 +130,34 @@ class _Reader:
 
 
 @router.get("/pulse", **_EVENTS)
-async def stream_pulse(request: Request, board: OpenBoard) -> EventSourceResponse:
+async def stream_pulse(
+    request: Request,
+    board: OpenBoard,
+    progress: Annotated[bool, Query(description="Also send lists of what sources emit.")] = False,
+) -> EventSourceResponse:
     """Stream only the board's position, at most five times a second, for those who then re-read."""
+    return _Stream(request, _beats(board, progress))
 
-    async def beats() -> AsyncIterator[bytes]:
-        last = None
+
+async def _beats(board: Board, progress: bool) -> AsyncIterator[bytes]:
+    emitted: deque[Progress] = deque(maxlen=_limits.PAGE_ROWS)
+    listening = asyncio.create_task(_collect(board.watch(), emitted)) if progress else None
+    last = None
+    try:
         while True:
+            if emitted:
+                yield _event("progress", [emitted.popleft() for _ in range(len(emitted))])
             if (now := board.view().position) != last:
                 yield _event("position", last := now)
             await asyncio.sleep(_PULSE_SECONDS)
+    finally:
+        if listening:
+            listening.cancel()
 
-    return _Stream(request, beats())
+
+async def _collect(feed: AsyncIterator[Change[Fact] | Progress], into: deque[Progress]) -> None:
+    with suppress(MootError):  # The board has failed, and the next beat ends the stream.
+        async for item in feed:
+            if isinstance(item, Progress):
+                into.append(item)
+            await asyncio.sleep(0)

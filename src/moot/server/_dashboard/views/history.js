@@ -1,7 +1,7 @@
 // The log: who did what, commit by commit.
 
 import { h } from "../dom.js";
-import { cursorPager, empty, tag, time } from "../parts.js";
+import { cursorPager, empty, pill, tag, time } from "../parts.js";
 import { to, toEntry } from "../route.js";
 import { count, number } from "../words.js";
 
@@ -14,7 +14,7 @@ const DEEDS = {
   enlist: (n) => `enlisted ${count(n, "source")}`,
   begin: () => "began a run",
   start: () => "woke",
-  finish: () => "finished",
+  finish: (_, { ending }) => (ending === "done" ? "finished" : []),
   spend: () => "recorded a cost",
   keep: () => "kept a result",
   report: () => "reported on a run",
@@ -36,7 +36,7 @@ export async function history(context) {
 function row(commit) {
   const address = to("entries", { at: commit.position });
   const unnamed = Object.keys(VERBS).reduce((sum, op) => sum + (commit.did[op] ?? 0), 0) - commit.entries.length;
-  const deeds = Object.entries(commit.did).flatMap(([op, n]) => DEEDS[op]?.(n) ?? []).join(", ");
+  const deeds = Object.entries(commit.did).flatMap(([op, n]) => DEEDS[op]?.(n, commit) ?? []).join(", ");
   return h(
     "div.row.commit",
     { key: commit.position },
@@ -46,7 +46,8 @@ function row(commit) {
       "div.deeds",
       commit.entries.map(touched),
       unnamed > 0 && h("a.rest", { href: address }, `and ${number(unnamed)} more`),
-      !commit.entries.length && h("span.dim", deeds),
+      !commit.entries.length && deeds && h("span.dim", deeds),
+      commit.ending && commit.ending !== "done" && h("a", { href: to("sources", {}, commit.author) }, pill(commit.ending)),
     ),
     time(commit.at),
   );

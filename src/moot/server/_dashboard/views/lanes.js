@@ -15,7 +15,7 @@ export function lanes(all, at = Infinity) {
       return { ...one, source: source.name, start: end - one.seconds * 1000, end };
     }),
   ).sort((a, b) => a.start - b.start);
-  if (!spans.length) return h("p.note.padded", "No source has woken yet.");
+  if (!spans.length) return h("p.note.padded", "No activation has finished yet.");
   const longest = Math.max(...spans.map((span) => span.end - span.start), 1);
   let [reach, saved] = [spans[0].start, spans[0].start];
   const breaks = [];

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { card, command, empty, entryRow, figure, more } from "../parts.js";
 import { to } from "../route.js";
 import { count, dollars, number } from "../words.js";
+import { emitted } from "./emitted.js";
 import { lanes } from "./lanes.js";
 import { readSources } from "./sources.js";
 import { story } from "./timeline.js";
@@ -25,6 +26,7 @@ export async function overview(context) {
   const told = events.total > 0 && card("Timeline", more(to("timeline"), count(events.total, "event")), story(events.items));
   return [
     figures(summary, diagnosis.sources),
+    emitted(context),
     h(
       "div.columns",
       h("div.stack", outcomes.items.map((outcome) => subject(context, outcome, outcomes.position, { brief: true })), work, !told && recent),

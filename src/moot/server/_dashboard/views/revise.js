@@ -8,19 +8,20 @@ import { count, number } from "../words.js";
 
 const LISTED = 500;
 const BY_PEOPLE = ["moot.Decision", "moot.Answer"];
+const SETTLEMENTS = [...BY_PEOPLE, "moot.Ruling"];
 
 const line = (entry) =>
   h("a.row", { key: entry.id, href: toEntry(entry.id) }, tag(entry.type), h("span.label", entry.label || "(no text)"), pill(entry.status));
 
 /** The entry that a dialog is about. */
-const named = (entry) => h("div.quoted", h("p.line", tag(entry.type), h("span.by", `by ${entry.author}`), h("code.dim", entry.id)), h("p", entry.label));
+const named = (entry) => h("div.quoted", h("p.line", tag(entry.type), h("span.by", `by ${entry.author}`), h("code.dim", entry.id)), h("p", entry.label), entry.type === "moot.Answer" && h("p", h("b", entry.value.choice)));
 
 export function retract(context, entry, verb = "Retract") {
   const path = `/entries/${entry.id}/retract`;
   context.confirm({
     title: `${verb} this ${BY_PEOPLE.includes(entry.type) ? entry.type.slice(5).toLowerCase() : "entry"}?`,
     body: [named(entry), field("Reason", "reason", { required: true })],
-    preview: () => consequences((page) => context.write(path, { ...page, dry_run: true }), entry.id),
+    preview: () => consequences(context, path, entry.id),
     button: verb,
     danger: true,
     submit: (form) => context.write(path, { reason: form.get("reason") }),
@@ -29,20 +30,23 @@ export function retract(context, entry, verb = "Retract") {
 }
 
 export function restore(context, entry) {
+  const path = `/entries/${entry.id}/restore`;
   context.confirm({
     title: "Restore this entry?",
     body: named(entry),
+    preview: () => consequences(context, path, entry.id),
     button: "Restore",
-    submit: () => context.write(`/entries/${entry.id}/restore`, {}),
+    submit: () => context.write(path, {}),
     done: "Restored.",
   });
 }
 
-/** What people said comes first, then the rest. `dryRun({offset, limit})` gives a page of them. */
-async function consequences(dryRun, own) {
+/** What had been settled comes first, then the rest. */
+async function consequences(context, path, own) {
+  const dryRun = (page) => context.write(path, { ...page, dry_run: true });
   const trial = await dryRun({ limit: LISTED });
   const others = ({ entries }) => entries.filter((entry) => entry.id !== own);
-  const { people = [], rest = [] } = Object.groupBy(others(trial), (entry) => (BY_PEOPLE.includes(entry.type) ? "people" : "rest"));
+  const { settled = [], rest = [] } = Object.groupBy(others(trial), (entry) => (SETTLEMENTS.includes(entry.type) ? "settled" : "rest"));
   const onward = (offset) => {
     const onclick = async ({ target }) => {
       const page = await dryRun({ offset, limit: LISTED }).catch((error) => toast(error.message, "bad"));
@@ -53,11 +57,11 @@ async function consequences(dryRun, own) {
   const section = (title, rows, last) => (rows.length > 0 || last) && h("section", h("h3", title), h("div.rows", rows, last));
   const unlisted = trial.count - trial.entries.length;
   return {
-    gist: people.map((entry) => entry.id),
+    gist: settled.map((entry) => entry.id),
     content: [
-      section("Decisions and answers", people.map(line)),
+      section("Decisions, answers and rulings", settled.map(line)),
       section(count(rest.length + unlisted, "other entry", "other entries"), rest.map(line), onward(LISTED)),
-      !others(trial).length && note("Nothing else changes with it."),
+      !others(trial).length && note("No other entry changes with it."),
     ],
   };
 }

@@ -1,40 +1,52 @@
 // Which source woke when, at what cost, and why each is not acting now.
 
 import { h } from "../dom.js";
-import { card, command, empty, facts, folded, more, note, pill, table, time } from "../parts.js";
-import { to, toEntry } from "../route.js";
+import { card, command, empty, facts, folded, more, note, pill, table, time, triggerLinks } from "../parts.js";
+import { to } from "../route.js";
 import { count, dollars, duration, number, phrase, region } from "../words.js";
+import { dropEnded, emitted } from "./emitted.js";
 import { lanes } from "./lanes.js";
 
 const UNUSED = { activations: 0, tokens: 0, usd: 0 };
+const FAILURES = ["failed", "parked"];
+/** The states of unfinished work. A source shows the first of them that it has. */
+const WORK = {
+  working: "started",
+  started: "in a run that sends no heartbeat and may have been killed, started",
+  retrying: "waiting for another attempt, last failed",
+  interrupted: "left by a worker that is gone, started",
+};
 
 /** The sources as they are now, with their totals as of the slider. */
 export async function readSources(context) {
+  const askedAt = performance.now();
   const [found, usage] = await Promise.all([context.read("/sources", { at: null }), context.params.at && context.read("/usage")]);
   for (const source of usage ? found.diagnosis.sources : []) {
     Object.assign(source, Object.hasOwn(usage, source.name) ? usage[source.name] : UNUSED);
   }
+  dropEnded(found, askedAt);
   return found;
 }
 
 export async function sources(context) {
-  const { diagnosis, why_not: held } = await readSources(context);
+  const { diagnosis, why_not: held, work } = await readSources(context);
   if (!diagnosis.sources.length) {
     return empty("sources", "No source has run on this board", "Start a worker, and each of its activations shows up here.", command(context, "moot worker MODULE:TEAM"));
   }
   const chosen = diagnosis.sources.find((source) => source.name === context.id);
-  if (chosen) return oneSource(chosen, held[chosen.name]);
+  if (chosen) return oneSource(context, chosen, held[chosen.name], work[chosen.name]);
   const row = (source) =>
     h(
       "tr",
       { key: source.name },
       h("td.name", h("a", { href: to("sources", {}, source.name) }, source.name)),
-      h("td", standing(source, held[source.name])),
-      h("td.dim", held[source.name].detail),
-      [source.activations, source.written, source.tokens].map((n) => h("td.figure", number(n))),
-      h("td.figure", dollars(source.usd)),
+      h("td", standing(held[source.name], work[source.name])),
+      h("td.dim", cause(held[source.name], work[source.name])),
+      [source.activations, source.written, source.tokens].map((n) => h("td.figure.wide", number(n))),
+      h("td.figure.wide", dollars(source.usd)),
     );
   return [
+    emitted(context),
     card(
       "Who woke when",
       h("span.legend", h("i.swatch.good"), "done", h("i.swatch.plain"), "skipped", h("i.swatch.warn"), "redone", h("i.swatch.bad"), "failed"),
@@ -42,14 +54,38 @@ export async function sources(context) {
     ),
     diagnosis.symptoms.length > 0 && symptoms(diagnosis.symptoms),
     card(
-      "Why each is not acting",
+      "What each is doing",
       context.params.at ? note("State and writes are as of now") : diagnosis.reason && pill(diagnosis.reason, `Last run: ${diagnosis.reason.replaceAll("_", " ")}`),
-      table(["Source", "State", "Because", "#Woke", "#Wrote", "#Tokens", "#Cost"], diagnosis.sources.map(row)),
+      table(["Source", "State", "Detail", "~#Woke", "~#Wrote", "~#Tokens", "~#Cost"], diagnosis.sources.map(row)),
     ),
   ];
 }
 
-const standing = (source, held) => (source.begun.length ? pill("working") : pill(held.reason));
+const statesOf = (work) => Object.keys(WORK).filter((state) => work.some((one) => one.state === state));
+
+const standing = (held, work) => pill(statesOf(work)[0] ?? held.reason);
+
+function cause(held, work) {
+  const line = (state) => {
+    const since = work.filter((one) => one.state === state).map((one) => one.since).sort();
+    return h("p", `${count(since.length, "trigger")}, ${WORK[state]} `, time(since[0]));
+  };
+  return work.length ? [statesOf(work).map(line), held.traceback && h("p", held.detail)] : held.detail;
+}
+
+/** Each distinct traceback once, the latest first. */
+function failures(source, held) {
+  const alike = Map.groupBy(source.recent.filter((one) => FAILURES.includes(one.ending)).toReversed(), (one) => one.note);
+  if (held.traceback && ![...alike.keys()].some((text) => text.endsWith(held.traceback))) alike.set(held.traceback, []);
+  const item = ([traceback, times]) =>
+    h(
+      "div.failure",
+      { key: traceback },
+      times.length > 0 && h("p.note", `${count(times.length, "time")}, last at `, time(times[0].at), " ", [...new Set(times.flatMap((one) => one.triggers))].map(triggerLinks)),
+      h("pre", traceback),
+    );
+  return alike.size > 0 && card("Latest failures", null, [...alike].map(item));
+}
 
 function symptoms(found) {
   const item = (one) =>
@@ -57,27 +93,25 @@ function symptoms(found) {
   return card("Worth a look", null, h("ul.symptoms", found.map(item)));
 }
 
-function oneSource(source, held) {
+function oneSource(context, source, held, work) {
   const tally = (counts) => Object.entries(counts).map(([name, n]) => `${region(name)} × ${number(n)}`).join(", ");
   const known = [
-    ["Not acting because", held.detail],
-    ["To change that", held.fix],
+    [work.length ? "Unfinished" : "Not acting because", cause(held, work)],
+    ["To change that", !work.length && held.fix],
     ["Trigger", source.trigger],
     ["Writes", source.writes.map(region).join(", ")],
     ["Woken by", tally(source.woken_by)],
     ["Endings", tally(source.endings)],
     ["Refused writes", tally(source.refused)],
-    ["Traceback", held.traceback && h("pre", held.traceback)],
   ];
-  const trigger = (cue) => (cue.match(/[0-9a-f]{16}/g) ?? []).map((id) => h("a.chip", { href: toEntry(id) }, h("code", id.slice(0, 8))));
   const row = (one) =>
     h(
       "tr",
       { key: one.position },
       h("td.name", time(one.at)),
       h("td", pill(one.ending)),
-      h("td", folded(one.triggers.map(trigger), 4)),
-      h("td.dim", one.note.trim().split("\n").at(-1)),
+      h("td", folded(one.triggers.map(triggerLinks), 4)),
+      h("td.dim", !FAILURES.includes(one.ending) && one.note),
       h("td.figure", duration(one.seconds)),
     );
   return [
@@ -85,13 +119,15 @@ function oneSource(source, held) {
       "section.heading",
       h(
         "div",
-        h("p.line", standing(source, held)),
+        h("p.line", standing(held, work)),
         h("h2", source.name),
         note(`Version ${source.version} · ${count(source.activations, "activation")} · ${count(source.written, "write")} · ${count(source.tokens, "token")} · ${dollars(source.usd)}`),
       ),
       more(to("entries", { author: source.name }), "Its entries"),
     ),
-    card("Conduct", null, facts(known)),
+    emitted(context, source.name),
+    card("Status", null, facts(known)),
+    failures(source, held),
     source.recent.length > 0 && card("Latest activations", null, table(["Finished", "Ending", "Woken by", "Note", "#Took"], source.recent.toReversed().map(row))),
   ];
 }
