@@ -42,7 +42,7 @@ async def until_said(feed):
     while True:
         if isinstance(event := await anext(feed), Progress):
             seen.append(event)
-        elif isinstance(event.entry.value, Said):
+        elif event.entry.type == "Said":
             return seen
 
 

@@ -9,12 +9,12 @@ from moot.llm import estimate_tokens, model_source
 from tests.llm.support import Label, Note, Ticket, as_label, emitted
 
 
-class Said(Fact):
+class Utterance(Fact):
     thread: str = "a"
     text: str
 
 
-class Reply(Said):
+class Retort(Utterance):
     pass
 
 
@@ -34,12 +34,12 @@ async def chat(board, *said, system=(), **options):
 
     bot = model_source(
         Agent(FunctionModel(echo), system_prompt=system),
-        watches=Each(Said, where=lambda said: not isinstance(said, Reply)),
-        accept=lambda text, turn: Reply(thread=turn.new[0].value.thread, text=text),
-        writes=Reply,
-        **{"history": Said, **options},
+        watches=Each(Utterance, where=lambda said: not isinstance(said, Retort)),
+        accept=lambda text, turn: Retort(thread=turn.new[0].value.thread, text=text),
+        writes=Retort,
+        **{"history": Utterance, **options},
     )
-    await board.post_many(Said(text=one) if isinstance(one, str) else one for one in said)
+    await board.post_many(Utterance(text=one) if isinstance(one, str) else one for one in said)
     result = await board.run(bot, control=Eager(1))
     return heard if result.finished else result.failures[0].error
 
@@ -59,16 +59,16 @@ async def test_each_reply_follows_its_message_though_all_were_posted_first(board
 
 async def test_an_operators_reply_is_the_assistants(board):
     await chat(board, "one")
-    await board.post(Reply(text="Sorry about that."))
+    await board.post(Retort(text="Sorry about that."))
     *_, last = await chat(board, "two")
     assert last[-2:] == [("text", "Sorry about that."), ("user-prompt", "two")]
 
 
 async def test_a_function_chooses_the_thread(board):
     def thread(turn):
-        return turn.find(Said, thread=turn.new[0].value.thread)
+        return turn.find(Utterance, thread=turn.new[0].value.thread)
 
-    heard = await chat(board, "one", Said(thread="b", text="other"), "two", history=thread)
+    heard = await chat(board, "one", Utterance(thread="b", text="other"), "two", history=thread)
     assert [text for _, text in heard[2]] == ["one", "re one", "two"]
 
 
