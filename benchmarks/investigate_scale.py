@@ -10,12 +10,15 @@ import argparse
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+import psutil
 
 START = datetime(2025, 3, 11, tzinfo=UTC)
 INTRUDER = "203.0.113.9"
@@ -58,23 +61,33 @@ def logons(count: int, rng: random.Random) -> Iterator[str]:
         yield f"{at.isoformat()} gw sshd[{n}]: {result} password for ada from {client} port 4 ssh2"
 
 
+def megabytes_of(process: psutil.Process) -> float:
+    """With its workers. A page that they share is counted for each."""
+    with suppress(psutil.Error):
+        return sum(each.memory_info().rss for each in (process, *process.children())) / 1e6
+    return 0
+
+
 def measure(events: int, options: list[str]) -> tuple[float, float]:
-    """Give the CPU seconds and the peak megabytes of one run."""
+    """Give the CPU seconds and the peak megabytes of one run, over all its processes."""
     with tempfile.TemporaryDirectory() as folder:
         for make, share in ((requests, 2), (processes, 4), (logons, 4)):
             with Path(folder, f"{make.__name__}.log").open("w") as log:
                 log.writelines(f"{line}\n" for line in make(events // share, random.Random(0)))
         output = Path(folder, "report.json")
         command = [sys.executable, "-m", "moot", "investigate", folder, "-o", output, *options]
-        with subprocess.Popen(command) as process:
-            usage = os.wait4(process.pid, 0)[2]
+        before, peak = os.times(), 0.0
+        with psutil.Popen(command) as process:
+            while process.poll() is None:
+                peak = max(peak, megabytes_of(process))
+                time.sleep(0.1)
+        after = os.times()
         report = json.loads(output.read_text())
     read = sum(each["records"] for each in report["inputs"])
     if read != events or "guess-succeeded" not in {item["kind"] for item in report["evidence"]}:
         raise SystemExit(f"The run read {read} of {events} events, or missed the intruder.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system, peak
 
 
 def main() -> None:

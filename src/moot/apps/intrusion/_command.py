@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from difflib import get_close_matches
+from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
@@ -24,9 +25,10 @@ from ._facts import Finding, InputFile, Narrative, Settings
 from ._readers import ReadOptions
 from ._report.build import report
 from ._report.words import Report
+from ._screening import warm_up
 from ._team import TEAM
 from ._thresholds import Thresholds
-from ._workers import on_every_core
+from ._workers import on_every_core, prepare
 
 if TYPE_CHECKING:
     from ._team.narrator import Mode
@@ -68,6 +70,7 @@ async def run(url: str, name: str, request: Request) -> Report:
             raise BadInput("Name some logs or a folder of them, or try: moot investigate --example")
         held = view.get(Settings)
         settings = _amended(held.value if held else Settings(), request)
+        prepare(partial(warm_up, settings))
         async with _progress(board):
             await post_inputs(
                 board,

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import msgspec
 
+from ._detect.clauses import windows_logs
 from ._detect.coverage import not_understood
 from ._detect.places import Perimeter, realm_of, short_name
 from ._detect.signatures import Matcher
@@ -83,6 +84,12 @@ class Account:
         elif self.requests and client not in self.requests:
             client = ""
         self.requests[client] += 1
+
+
+def warm_up(settings: Settings) -> None:
+    """Load the formats and the signatures, while another process is still finding the files."""
+    read_options(settings)
+    windows_logs()
 
 
 def screen_piece(settings: Settings, whole: bool, piece: Input) -> tuple[list[Batch], Account]:

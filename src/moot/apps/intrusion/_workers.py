@@ -1,5 +1,6 @@
 """The processes that read logs on the other cores, if the command has started any."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -17,7 +18,7 @@ R = TypeVar("R")
 
 _MOST_WORKERS = 8
 """With more, they wait for the one process that unpacks the files and keeps the results."""
-_WORTH_A_FORK, _WORTH_A_SPAWN = 1 << 19, 1 << 23
+_WORTH_A_FORK, _WORTH_A_SPAWN = 1 << 15, 1 << 23
 
 
 @dataclass
@@ -46,6 +47,7 @@ def on_every_core() -> Iterator[None]:
     context = multiprocessing.get_context("fork" if forks else "spawn")
     executor = ProcessPoolExecutor(workers, context, _serve_while_parent_lives)
     if forks:
+        gc.freeze()  # Or each worker's collector would visit, and so copy, all that is imported.
         executor.submit(int)  # The first task starts them all.
     _pool = _Pool(executor, workers, _WORTH_A_FORK if forks else _WORTH_A_SPAWN)
     try:

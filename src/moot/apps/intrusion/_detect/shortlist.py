@@ -9,6 +9,7 @@ with needs_extra("logs"):
     import re2
 
 _BOUNDARY_TEST = re.compile(r"\(\?<=\\b\w+\)")
+_BOUNDED_REPEAT = re.compile(r"(?<!\\)\{\d+,\d*\}")
 
 
 class Shortlist:
@@ -25,7 +26,7 @@ class Shortlist:
                 self._always.append(position)
                 continue
             try:
-                self._filter.Add(_BOUNDARY_TEST.sub("", pattern), options)
+                self._filter.Add(_loosened(pattern), options)
             except re2.error:
                 self._always.append(position)
             else:
@@ -37,3 +38,8 @@ class Shortlist:
         """Give the positions, in order, of the expressions that might match."""
         found = self._filtered and self._filter.Match(text.encode(errors="replace"), potential=True)
         return sorted([*self._always, *(self._filtered[index] for index in found or ())])
+
+
+def _loosened(pattern: str) -> str:
+    """It matches all that the pattern does. RE2 would compile `.{0,200}` as 200 copies."""
+    return _BOUNDED_REPEAT.sub("*", _BOUNDARY_TEST.sub("", pattern))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from .._events import Event
 from . import cloud
@@ -17,6 +17,7 @@ _CALLED = re.compile(r"(?:://|/dev/(?:tcp|udp)/|\bn(?:c|cat) )(\d{1,3}(?:\.\d{1,
 _SESSIONS = ("LogonId", "TargetLogonId", "SubjectLogonId")
 _NO_SESSION = frozenset({"", "0x0", "0x3e4", "0x3e5", "0x3e7"})
 _SHOWN = 140
+_SHORT = 1500
 
 Match = tuple[Clause, Subject]
 
@@ -50,7 +51,10 @@ class Matcher:
 
     def _holds(self, clause: Clause, subject: Subject, event: Event, granted: str = "") -> bool:
         for name, test in clause.needs:
-            if name != granted and not compiled(test).search(self.value(name, subject, event)):
+            if name == granted:
+                continue
+            value = subject.facts.get(name) or self.value(name, subject, event)
+            if not (_found(test, value) if len(value) < _SHORT else compiled(test).search(value)):
                 return False
         # A long script is a library, which mentions many commands that it never runs.
         long = subject.on == "command" and len(subject.text) > LONG
@@ -61,8 +65,8 @@ class Matcher:
 
     def value(self, name: str, subject: Subject, event: Event) -> str:
         facts = subject.facts
-        if name in facts:
-            return facts[name]
+        if (known := facts.get(name)) is not None:
+            return known
         if name == "text":
             return subject.text
         if name == "from":
@@ -71,7 +75,8 @@ class Matcher:
             value: object = cloud.FACTS[name](event)
         else:
             value = event.fields.get(name) or getattr(event, name, None)
-        return "" if value is None else str(value).lower()
+        known = facts[name] = "" if value is None else str(value).lower()
+        return known
 
 
 class Signatures:
@@ -143,6 +148,12 @@ class Signatures:
                 opening = f"{needed} or more within {seconds} s, such as {detail}"
                 self._notebook.note(detection, burst.first, opening, needed - 1, **names)
         return self._notebook.note(detection, event, detail, **names)
+
+
+@lru_cache(maxsize=8192)
+def _found(test: str, value: str) -> bool:
+    """Logs repeat the same few paths and call traces."""
+    return compiled(test).search(value) is not None
 
 
 def names_in(event: Event) -> dict[str, str]:

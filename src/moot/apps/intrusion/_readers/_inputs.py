@@ -143,8 +143,8 @@ def _recognise(input: Input, head: bytes, options: ReadOptions, intel: bool) -> 
         return replace(input, problem=problem)
     input = replace(input, encoding=options.encoding or _encoding(head))
     text = head.decode(input.encoding, "backslashreplace").lstrip("\ufeff")
-    lines = [line.lstrip("\0\ufeff") for line in re.split(r"\r\n?|\n", text, maxsplit=_HEAD_LINES)]
-    lines = lines[:_HEAD_LINES]
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _HEAD_LINES)
+    lines = [line.lstrip("\0\ufeff") for line in lines[:_HEAD_LINES]]
     if not text.strip():
         return replace(input, problem="empty")
     if _OWN_REPORT.match(text.lstrip()):
