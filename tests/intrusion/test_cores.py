@@ -1,5 +1,6 @@
 """A log that is read in pieces, on several cores, gives what it gives when read whole."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -12,7 +13,7 @@ def evidence(found):
     return [(item["summary"], item["origin"], item["count"]) for item in found["evidence"]]
 
 
-async def test_pieces_and_workers_change_nothing(tmp_path, monkeypatch):
+def test_pieces_and_workers_change_nothing(tmp_path, monkeypatch):
     lines = [started(f"job {'x' * 2000}{n}", n) for n in range(2500)]
     lines[3] = started("helper", 3, "w3wp", ProcessId=7)
     lines[1500] = "{broken"
@@ -22,7 +23,7 @@ async def test_pieces_and_workers_change_nothing(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "moot", "investigate", log, "--format", "json"]
     cut = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     monkeypatch.setattr(_pieces, "PIECE", 1 << 30)
-    whole = await investigated(log)
+    whole = asyncio.run(investigated(log))
     assert evidence(cut) == evidence(whole)
     (alert,) = (item for item in cut["evidence"] if item["kind"] == "server-started-shell")
     assert (alert["origin"]["record"], "w3wp > helper" in alert["summary"]) == (2401, True)

@@ -1,11 +1,13 @@
 """The HTML report's records, and its path between hosts as a browser draws it."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from itertools import combinations
 
 from tests.intrusion.cases import accepted, guesses, started, write
 from tests.intrusion.commands import investigate
 from tests.server.serving import chromium
+from tests.servers import or_skip
 
 
 def test_a_long_record_keeps_its_ends_and_what_is_quoted(tmp_path):
@@ -24,7 +26,9 @@ async def test_long_names_do_not_overprint_and_hops_have_dates(tmp_path):
     )
     logs = write(tmp_path / "auth.log", lines), write(tmp_path / "access.log", [request])
     html = await asyncio.to_thread(investigate, *logs, "--format", "html")
-    async with chromium() as browser:
+    async with AsyncExitStack() as stack:
+        with or_skip():
+            browser = await stack.enter_async_context(chromium())
         page = await browser.new_page()
         await page.set_content(html)
         boxes = [await place.bounding_box() for place in await page.locator(".place").all()]

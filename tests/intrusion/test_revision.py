@@ -1,9 +1,12 @@
 """A case that changes ends as it would have had it been so from the start."""
 
+import random
+
 import pytest
 
 from moot import Board, Limits
 from moot.apps.intrusion import TEAM, Finding, Indicator, Settings, Thresholds, post_inputs
+from moot.apps.intrusion._facts import InputFile
 from tests.intrusion.cases import (
     accepted,
     example_in,
@@ -106,3 +109,24 @@ async def test_a_count_over_several_files_follows_them(board, tmp_path):
         found = await worked(board, tmp_path)
         assert held(found) == held(await investigated(tmp_path))
     assert [item["count"] for item in found["evidence"]] == [6]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_any_corrections_end_as_a_fresh_run_would(board, logs, seed):
+    """Files are withdrawn, cut short and given again, and the allow-list changes."""
+    rng, files, settings = random.Random(seed), sorted(logs.iterdir()), Settings()
+    given = set(files)
+    await worked(board, *files)
+    for _ in range(4):
+        file, change = rng.choice(files), rng.choice(["withdraw", "withdraw", "cut", "allow"])
+        if change == "allow":
+            settings = Settings(allow=() if settings.allow else ("address:10.0.0.0/8",))
+        elif change == "withdraw" and file in given:
+            (entry,) = board.view().find(InputFile, location=str(file))
+            await board.retract(entry.id, reason="of another case")
+            given.remove(file)
+        else:
+            write(file, file.read_text().splitlines()[:-1])
+            given.add(file)
+        found = await worked(board, *sorted(given), settings=settings)
+        assert held(found) == held(await investigated(*sorted(given), settings=settings))

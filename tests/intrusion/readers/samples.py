@@ -114,6 +114,11 @@ SAMPLES = {
         'RecordId,CreationDate,AuditData\n1,3/5/2024,"{}"'.format(js(AUDIT).replace('"', '""')),
         SIGN_IN,
     ),
+    "Microsoft 365 CSV with its header retyped": (
+        "microsoft-365",
+        'RECORD ID,CREATION DATE,AUDIT DATA\n1,3/5/2024,"{}"'.format(js(AUDIT).replace('"', '""')),
+        SIGN_IN,
+    ),
     "Entra from Graph": ("entra-sign-in", js({"value": [ENTRA]}), SIGN_IN),
     "Entra from Azure Monitor": ("entra-sign-in", js({"time": ISO, "properties": ENTRA}), SIGN_IN),
     "Entra from the portal": (
@@ -152,6 +157,11 @@ SAMPLES = {
         "defender-hunting",
         f"Timestamp,DeviceName,FolderPath,ProcessCommandLine\n{ISO},pc1,C:\\a.exe,a.exe /b",
         STARTED,
+    ),
+    "Defender without the device": (
+        "defender-hunting",
+        f"Timestamp,FolderPath,ProcessCommandLine\n{ISO},C:\\a.exe,a.exe /b",
+        STARTED | {"host_name": ""},
     ),
     "ECS process": (
         "records",

@@ -16,7 +16,7 @@ _KNOWN_PROGRAMS = re.compile(
     r"|gdm[\w-]*\]?)(?:\(pam_unix\))?"
 )
 _WITHOUT_ACTIONS = frozenset({"web", "waf", "database", "dns", "zeek", "network", "cloud"})
-# Windows events that tell nothing unless their fields were recovered.
+# Events that tell nothing unless their fields were recovered.
 _NEEDED = {
     "process-start": ("process_executable", "process_command_line"),
     "logon": ("user_name", "source_ip", "source_domain", "event_reason"),
@@ -32,6 +32,10 @@ def not_understood(event: Event) -> str:
     module, action = event.event_module, event.event_action
     if module == "windows":
         return _of_windows(event)
+    if module == "other" and action in _NEEDED:
+        return "" if _has_fields(event) else f"{action} without its fields"
+    if action == "api-call" and not event.event_code:
+        return "a call without its name"
     if action or module in _WITHOUT_ACTIONS:
         return ""
     dataset = event.event_dataset
@@ -42,10 +46,14 @@ def not_understood(event: Event) -> str:
     return event.event_code or event.fields.get("action") or event.rule_name or "unknown"
 
 
+def _has_fields(event: Event) -> bool:
+    return any(getattr(event, name) for name in _NEEDED[event.event_action])
+
+
 def _of_windows(event: Event) -> str:
     dataset, fields = event.event_dataset, event.fields
-    if needed := _NEEDED.get(event.event_action):
-        whole = any(getattr(event, name) for name in needed)
+    if event.event_action in _NEEDED:
+        whole = _has_fields(event)
     elif "sysmon" in dataset:
         whole = not fields.keys().isdisjoint(_SYSMON_NEEDS)
     else:

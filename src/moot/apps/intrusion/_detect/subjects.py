@@ -70,9 +70,10 @@ class Subjects:
             return
         if action == "process-start":
             yield from self._process(event)
-        elif action == "sudo":
+        elif action == "sudo" or (event.process_command_line and event.event_module == "other"):
+            # An export of connections or files may be all that shows the command behind them.
             yield from _command(event.process_command_line)
-        elif action == "connection":
+        if action == "connection":
             yield self._connection(event)
         if (event.url_original or action == "http-request") and not is_browsing(event, self._side):
             yield from _request(event)

@@ -36,6 +36,9 @@ class Parser:
         self._reading = reading
         self._builder = Builder(reading)
         self._line_formats = [format for format in formats if format.patterns]
+        self._envelope_keys = {
+            column_key(each.key): each.key for each in reading.formats.envelopes if not each.beside
+        }
 
     def line(self, text: str, program: str = "", depth: int = 0) -> Parsed:
         if text[0] == "{" or text[:2] in ("[{", ",{"):
@@ -59,7 +62,7 @@ class Parser:
     def record(self, record: Any, container: str, depth: int = 0) -> Parsed:
         if not isinstance(record, dict):
             raise Unreadable("not a JSON object")
-        record = self._unwrapped(record)
+        record = self._unwrapped(self._respelt(record) if container == "csv" else record)
         # In a table, every row has the columns of every kind of event.
         filled = {k: v for k, v in record.items() if v} if container == "csv" else record
         if event := exports.from_record(filled, self._reading):
@@ -70,6 +73,11 @@ class Parser:
         if (plan := self._reading.formats.plan_for(fields)) is None:
             raise Unreadable(_NO_FORMAT)
         return self._finish(plan[0], _mapped(plan[1], fields), fields, depth)
+
+    def _respelt(self, row: dict[str, Any]) -> dict[str, Any]:
+        """A spreadsheet's user may have written `AuditData` as `Audit data`."""
+        keys = self._envelope_keys
+        return row | {keys[key]: row[name] for name in row if (key := column_key(name)) in keys}
 
     def _unwrapped(self, record: dict[str, Any]) -> dict[str, Any]:
         for envelope in self._reading.formats.envelopes:

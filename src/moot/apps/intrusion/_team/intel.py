@@ -45,7 +45,7 @@ def _match(turn: Turn[None], lists: Readings, logs: Readings) -> None:
             indicator = Indicator(
                 kind=found.kind, value=found.value, description=found.description, origin=origin
             )
-            grounds = (turn.post(indicator, because=(listed[found],)), log.id)
+            grounds = (turn.post(indicator, because=(listed[found], log.id)), log.id)
             for note in notebook.notes:
                 turn.post(finding_from(note, notebook, _NAME), because=grounds)
 
