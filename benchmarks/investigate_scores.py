@@ -79,11 +79,8 @@ async def main(folder: Path, pack: str) -> None:
     cases = json.loads((folder / "cases.json").read_text("utf-8"))
     cases = [case for case in cases if case["format"] not in THREAT_LISTS]
     apart = [source for source in TEAM if source.name != "dispatcher"]
-    full = [await worked(case, folder, TEAM, [pack]) for case in cases]
     columns = {
-        "With rules": scores(full),
-        "Tuning cases": scores([case for case in full if int(case["id"][1:]) % 4]),
-        "Every fourth case": scores([case for case in full if not int(case["id"][1:]) % 4]),
+        "With rules": scores([await worked(case, folder, TEAM, [pack]) for case in cases]),
         "No rules": scores([await worked(case, folder, TEAM, []) for case in cases]),
         "No rules, no leads": scores([await worked(case, folder, apart, []) for case in cases]),
     }
