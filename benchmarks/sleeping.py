@@ -125,8 +125,11 @@ async def workers(count: int, url: str) -> AsyncIterator[dict[int, Any]]:
 
 def cpu_seconds(pid: int) -> float:
     """Count a process's time, with that of its children, ended or running."""
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    try:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except (FileNotFoundError, ProcessLookupError):  # A child that has just ended.
+        return 0
     own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
     return own + sum(cpu_seconds(int(child)) for child in children)
 
