@@ -89,10 +89,11 @@ class Crew:
 
     async def until_progress(self, after: str) -> None:
         before = {kind: self.acknowledged[kind] for kind in _CONTINUOUS}
-        await self.until(
-            lambda: all(self.acknowledged[kind] > before[kind] for kind in before),
-            f"each workload to commit after {after}",
-        )
+        for kind, earlier in before.items():
+            await self.until(
+                lambda kind=kind, earlier=earlier: self.acknowledged[kind] > earlier,
+                f"one {kind} to commit after {after}",
+            )
 
     async def _follow(self, worker: Worker) -> None:
         assert worker.process.stdout

@@ -21,6 +21,7 @@ _NOT_A_BOARD = "\nworkers"
 """A board's name is printable, so no board has this one."""
 _LONGEST_SILENCE = 5.0
 _BEATS_PER_SILENCE = 5
+_READS_OF_ALLOWANCE = 4
 
 
 class _Member(Struct):
@@ -54,8 +55,11 @@ class Roster:
 
     async def beat(self) -> bool:
         """Tell the others that this worker is alive. Say whether they have changed."""
-        members = await self._read()
-        now, heard, alive = asyncio.get_running_loop().time(), {}, {}
+        clock = asyncio.get_running_loop().time
+        asked, members = clock(), await self._read()
+        now, heard, alive = clock(), {}, {}
+        # A slow store delays everyone's beats, and moving boards would only add to its load.
+        allowance = _READS_OF_ALLOWANCE * (now - asked)
         for id, member in members.items():
             if id not in self._heard:
                 # Clocks are compared only here, so that a restart need not wait for its old self.
@@ -64,7 +68,7 @@ class Roster:
                 beat, since = self._heard[id]
                 since = since if beat == member.beat else now
             heard[id] = member.beat, since
-            if now - since <= member.silence:
+            if now - since <= member.silence + allowance:
                 alive[id] = member
         # One that only seems dead, by a wrong clock, is known to be alive when it next beats.
         self._heard = dict([*self._heard.items(), *heard.items()][-2 * len(heard) - 64 :])

@@ -32,7 +32,7 @@ _BUSY_LINGER = 10.0
 """The same for a board that was last open less than this long ago, or is due again as soon."""
 _CROWDED_LINGER = 0.1
 _OPENING_AT_ONCE = 8
-_MOST_CLOSED, _CLOSED_SECONDS = 512, 60.0
+_MOST_CLOSED, _CLOSED_SECONDS = 512, 600.0
 _CHECKPOINT_RECORDS = 256
 
 
