@@ -19,7 +19,7 @@ from datetime import UTC, datetime
 from multiprocessing import get_context
 from pathlib import Path
 
-from moot import Board, Evidence, Fact, Turn, on
+from moot import Board, Evidence, Fact, on
 
 MOST_LIVE = 8000
 SAMPLES = 10
@@ -59,9 +59,9 @@ async def measure(path: Path, entries: int, keep: int | None, batch: int = 500) 
     async def examine(sample: Sample) -> Evidence:
         return evidence(sample.n)
 
-    @on(Evidence, reads=Fact)
-    async def remark(found: Evidence, turn: Turn) -> Remark:
-        figures.peak_live = max(figures.peak_live, turn.count(Fact))
+    @on(Evidence)
+    async def remark(found: Evidence) -> Remark:
+        figures.peak_live = max(figures.peak_live, board.view().count(Fact))
         return Remark(text=found.summary)
 
     began, inputs = time.process_time(), entries // 3

@@ -51,13 +51,13 @@ def _resend_in_doubt() -> None:
 
 def _skip_fence() -> None:
     """The commits of a writer that was declared dead are accepted."""
-    submit = Committer.submit
+    enqueue = Committer.enqueue
 
-    def unfenced_submit(committer, draft):
+    def unfenced(committer, draft, done):
         draft.fence = None
-        return submit(committer, draft)
+        return enqueue(committer, draft, done)
 
-    Committer.submit = unfenced_submit
+    Committer.enqueue = unfenced
 
 
 def _skip_standby() -> None:

@@ -31,12 +31,12 @@ BUGS = {
     ),
     "validation: a keyed read is not checked": (
         "state/validation.py",
-        "if (live and live.id) != read:",
+        "if (live and live.id) != draft.keys[key]:",
         "if False:",
     ),
     "validation: a handled trigger may commit again": (
         "state/validation.py",
-        "if any(map(ledger.done_with, marks.cues)):",
+        "if history.done_with(trigger) and not _supersedes(draft, history, trigger):",
         "if False:",
     ),
     "validation: a writer that was declared dead may commit": (
@@ -46,18 +46,18 @@ BUGS = {
     ),
     "truth: only direct dependents fall": (
         "state/truth.py",
-        "stack.append(result)",
-        "pass",
+        "                    update.weaken(use)\n    return lost",
+        "                    pass\n    return lost",
     ),
     "truth: a lasting entry needs grounds to be restored": (
         "state/truth.py",
-        "if node.kind.lasting or any(",
-        "if any(",
+        "        if not node.kind.lasting:\n            holding",
+        "        if True:\n            holding",
     ),
     "truth: what cites a replaced version stays": (
         "state/truth.py",
-        "if ground not in kept:",
-        "if False:",
+        "if use in kept:",
+        "if True:",
     ),
     "arbiter: the lead must be exceeded": (
         "reasoning/arbiter.py",
@@ -69,10 +69,25 @@ BUGS = {
         " and top.score >= policy.factor * other.score",
         "",
     ),
-    "arbiter: only a leading red line escalates": (
-        "reasoning/arbiter.py",
-        "(side for side in sides if side.verdict in policy.red_lines)",
-        "(side for side in sides[:1] if side.verdict in policy.red_lines)",
+    "escalation: a source's retraction closes it": (
+        "reasoning/escalation.py",
+        "change.commit.by_person and change.status",
+        "change.status",
+    ),
+    "order: the last write to commit wins": (
+        "state/versions.py",
+        "if late and not built:",
+        "if False:",
+    ),
+    "reads: what was absent is not followed": (
+        "state/reads.py",
+        "status in HELD and follows in _ARRIVALS and not news",
+        "False",
+    ),
+    "redo: a second set of lasting facts is written": (
+        "board/turn.py",
+        "if wrote is Wrote.EFFECT and earlier.effects:",
+        "if False:",
     ),
 }
 

@@ -20,6 +20,7 @@ from unittest.mock import Mock
 from pydantic import BaseModel
 from typer.main import get_command
 
+import moot
 from moot.cli import _application
 from moot.server import Credential, Server
 from moot.server._mcp.app import _Server
@@ -54,7 +55,10 @@ def members(name, kind):
         yield from (f"{name}.{member.name} is {member.value!r}" for member in kind)
         return
     ours = [base for base in kind.__mro__ if base.__module__.startswith("moot")]
-    yield from (f"{name} is a {base.__name__}" for base in kind.__bases__ if base is not object)
+    bases = (
+        base for base in kind.__mro__[1:] if base in kind.__bases__ or base.__name__ in moot.__all__
+    )
+    yield from (f"{name} is a {base.__name__}" for base in bases if base is not object)
     if issubclass(kind, BaseModel):
         given = [key + "=" * (not one.is_required()) for key, one in kind.model_fields.items()]
         yield spelled(name, [], given)

@@ -17,7 +17,5 @@ def test_it_lists_what_python_exports(module):
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_every_public_name_has_a_docstring(module, request):
-    if module in ("moot", "moot.types"):
-        request.applymarker(pytest.mark.xfail(reason="Some of the core's names lack one."))
+def test_every_public_name_has_a_docstring(module):
     assert undocumented(module) == []

@@ -97,8 +97,8 @@ def test_retracting_the_examples_indicator_changes_its_outcome(moot):
     assert found["write_yield"] >= 0.4
     assert [one["about"] for one in moot.json("questions")] == ["origin"]
     (indicator,) = moot.json("show", "Indicator")
-    (changed,) = moot.json("retract", indicator["id"], "--reason", "false positive")["outcomes"]
-    assert (changed["about"], changed["verdict"]) == ("origin", "lateral_movement")
-    said = moot("why", changed["sides"][-1]["conclusions"][0])
-    assert "retracted by user: false positive" in said
-    assert "external_attack [overruled]" in said
+    touched = moot.json("retract", indicator["id"], "--reason", "false positive")["outcomes"]
+    assert ("origin", None) in [(one["about"], one["verdict"]) for one in touched]
+    moot("investigate", "--example", "--board", "case.db")
+    assert moot.json("questions") == []
+    assert "retracted by user: false positive" in moot("why", indicator["id"])

@@ -107,7 +107,7 @@ async def test_replacing_needs_the_version_that_was_read(board):
 async def test_an_idempotency_key_is_recorded_only_on_success(stored):
     await stored.post(Counter(value=1))
     assert not (await stored.post(Counter(value=2), idempotency_key="k")).accepted
-    posts = (stored.post(Order(number=n), idempotency_key="k") for n in range(2))
+    posts = (stored.post(Order(number=1), idempotency_key="k") for _ in range(2))
     first, again = await asyncio.gather(*posts)
     assert (first.reason, again.reason, again.id) == ("ok", "duplicate_idempotency_key", first.id)
 
@@ -247,7 +247,8 @@ async def test_watching_streams_changes_and_progress_and_ends_with_the_board():
         await board.run(talk)
         second = await board.post(Counter(value=2), replaces=first.id)
         await board.retract(second.id)
-        assert [change.kind for change in board.view().changes(0, Note)] == ["posted", "withdrawn"]
+        kinds = [change.kind for change in board.view().changes(0, Note)]
+        assert kinds == ["posted", "outdated", "revived"]
     seen = [item async for item in everything]
     assert seen[0] == Progress("talk", "thinking")
     assert (seen[1].kind, seen[1].author, seen[1].entry.value) == (

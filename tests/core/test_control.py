@@ -372,7 +372,7 @@ async def test_the_write_gate_refuses_counts_and_spares_input(board):
 
     inputs = [Ping(n=0), Note(text=said), Note(text=said), evidence(0, 0.1)]
     assert all(receipt.accepted for receipt in await board.post_many(inputs))
-    result = await board.run(chatter, control=Rounds())
+    result = await board.run(chatter, control=Rounds(gate=Gate(novelty=0.2)))
     assert result.refused == {"rejected": 1, "low_novelty": 3, "low_weight": 1}
     assert (result.writes, board.diagnose().sources[0].refused) == (7, result.refused)
     await board.post(Ping(n=1))

@@ -338,12 +338,12 @@ async def test_appends_invalidate_a_read_only_when_strict(board, strict, counts)
 
     @on(Note, reads=Order, strict=strict)
     async def count(note, turn) -> Echo:
-        seen.append(len(turn.all(Order)))
+        seen.append(len(turn.all(Order)) - 1)
         if len(seen) == 1:
             await board.post(Order(number=1))
         return Echo(text="done")
 
-    await board.post(Note(text="x"))
+    await board.post_many([Order(number=0), Note(text="x")])
     await board.run(count)
     assert (seen, len(values(board, Echo))) == (counts, 1)
 

@@ -112,8 +112,10 @@ async def test_a_failure_whose_trigger_fell_meanwhile_parks_nothing(board):
 
     @on(Note, attempts=1)
     async def fail(_) -> None:
-        await board.retract(note.id)
-        raise ValueError
+        try:
+            await board.retract(note.id)
+        finally:
+            raise ValueError
 
     result = await board.run(fail)
     assert (result.reason, [one.parked for one in result.failures]) == ("quiescent", [False])

@@ -17,6 +17,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from moot import (
+    Batch,
     Board,
     Fact,
     Join,
@@ -79,6 +80,43 @@ async def quote(ruling: Ruling, turn) -> Quote:
     return Quote(text=text)
 
 
+class Fee(Fact, key="depot", name="kept.Fee"):
+    depot: str
+    routes: int
+
+
+class Charge(Fact, lasting=True, name="kept.Charge"):
+    routes: int
+
+
+@on(Route, where=lambda route: route.depot != "closed")
+async def count(route: Route, turn) -> Fee:
+    return Fee(depot=route.depot, routes=len(turn.find(Route, depot=route.depot)))
+
+
+@on(Batch(Fee, seconds=0.001), attempts=1)
+async def charge(fees: list[Fee], turn) -> Charge | None:
+    async def pay() -> int:
+        return len(fees)
+
+    if turn.find(Charge, routes=len(fees)):
+        return None
+    paid = await turn.once("charge", pay)
+    assert turn.deps, "the bank is closed"
+    return Charge(routes=paid)
+
+
+async def follow_reads(board):
+    """Store reads, a redo, a dropped result, and an effect that is parked and then retried."""
+    route = await board.post(Route(number=900, depot="west"))
+    await board.run(count, charge)
+    await board.retry(charge)
+    await board.run(charge, deps="open")
+    await board.redo(count)
+    await board.post(Route(number=900, depot="closed"), replaces=route.id)
+    await board.run(count)
+
+
 async def write_story(url):
     """Use every operation, a record in chunks, a trimmed segment and a checkpoint."""
     async with Board(url, "the story") as board:
@@ -94,6 +132,7 @@ async def write_story(url):
         await board.retract(parcels[2].id, "lost")
         await board.restore(parcels[2].id)
         await board.run(dispatch)
+        await follow_reads(board)
         await board.archive(keep=100)
         await board.compact()
         await board.post_many([Setting(name="speed", value=2), Question(text="Go on?")])

@@ -26,6 +26,7 @@ from tests.formats.keeping import (
 from tests.servers import or_skip
 
 FORMATS = sorted({int(path.name.partition("-")[0]) for path in HERE.glob("*.tar.xz")})
+ADDED_AFTER = {1: {"bind", "drop", "redo", "reserve", "retry"}}
 
 
 @pytest.fixture
@@ -42,12 +43,13 @@ def kept(*stores):
 
 
 @kept("sqlite", *SERVERS)
-async def test_it_opens_whole_and_goes_on(opened):
-    url, expected = opened
+async def test_it_opens_whole_and_goes_on(opened, request):
+    (url, expected), (number, _) = opened, request.node.callspec.params["opened"]
     assert await read(url) == expected
     async with Board(url, "the story") as board:
         used = {op["op"] for commit in await board.log(limit=1000) for op in commit.ops}
-        assert used == {op.__name__.lower() for op in AnyOp.__args__}
+        every = {op.__struct_config__.tag for op in AnyOp.__args__}
+        assert used == every - ADDED_AFTER.get(number, set())
         assert board.view().all(Parcel)[-2].value == Parcel(number=259)
         assert (await board.run(dispatch, quote)).activations == 1
         assert board.view().latest(Quote).value.text == "paid once"

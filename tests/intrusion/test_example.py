@@ -80,8 +80,9 @@ async def test_a_false_indicator_takes_its_consequences_with_it(board):
     before = await worked(board)
     (indicator,) = board.view().all(Indicator)
     await board.retract(indicator.id, reason="false positive")
-    assert outcome(board.view(), "origin").verdict == "lateral_movement"
+    assert outcome(board.view(), "origin").verdict is None, "its grounds are outdated"
     after = await worked(board)
+    assert outcome(board.view(), "origin").verdict == "lateral_movement"
     assert kinds(before) - kinds(after) == {
         "threat-indicator",
         "hostile-domain-resolved",

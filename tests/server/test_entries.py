@@ -84,9 +84,10 @@ async def test_replacing_a_key_takes_the_version_that_was_read(call, board):
 async def test_an_idempotency_key_belongs_to_its_author(call):
     key = {"idempotency-key": "k"}
     first = await call("ada").post(ENTRIES, json=evidence("one"), headers=key)
-    again = await call("ada").post(ENTRIES, json=evidence("two"), headers=key)
+    again = await call("ada").post(ENTRIES, json=evidence("one"), headers=key)
+    misused = await call("ada").post(ENTRIES, json=evidence("two"), headers=key)
     other = await call("bob").post(ENTRIES, json=evidence("three"), headers=key)
-    assert [one.status_code for one in (first, again, other)] == [201, 200, 201]
+    assert [one.status_code for one in (first, again, misused, other)] == [201, 200, 409, 201]
     assert again.json()["id"] == first.json()["id"]
     assert await labels(call("rita")) == ["three", "one"]
 

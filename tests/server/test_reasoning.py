@@ -112,7 +112,7 @@ async def test_an_agent_cannot_delete_a_triple_on_which_an_escalation_rests(call
     await conclude(call("ada"), "ransomware_detected", triple["id"])
     await update("ada", "INSERT DATA { <x:disk> <x:size> 1 }")
     assert await update("bob", "DELETE WHERE { <x:disk> ?p ?o }") == 403
-    assert await update("bob", "DELETE DATA { <x:disk> <x:size> 1 }") == 200
+    assert await update("ada", "DELETE DATA { <x:disk> <x:size> 1 }") == 200
     assert outcome(await board.refresh(), "cause").reason == "escalated"
     assert await update("hana", "DELETE WHERE { <x:disk> ?p ?o }") == 200
     assert outcome(await board.refresh(), "cause").status == "no_conclusion"

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import time
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,8 +65,7 @@ async def do(job: Job, turn) -> Done:
         case "held":
             await until(lambda: desk.released)
         case "frozen" if len(desk.calls("do")) == 1:
-            while not desk.released:
-                time.sleep(0.01)  # noqa: ASYNC251 - so that the heartbeats stop
+            os.kill(os.getpid(), signal.SIGSTOP)
         case "fatal":
             await asyncio.sleep(0.05)
             os._exit(1)

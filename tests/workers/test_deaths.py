@@ -1,6 +1,8 @@
 """Workers that die, stall, dawdle and are asked to stop."""
 
 import asyncio
+import os
+import signal
 
 import pytest
 
@@ -62,7 +64,8 @@ async def test_a_worker_declared_dead_is_refused_and_joins_again(board, workers,
     first_life = workers.presence(frozen)
     await board.post(Job(number=0, how="frozen"))
     await until(lambda: not workers.presence(frozen))
-    desk.release()  # Nobody has taken the job over, so only the fence can refuse this commit.
+    # Nobody has taken the job over, so only the fence can refuse this commit.
+    os.kill(frozen.pid, signal.SIGCONT)
     await until(lambda: finishers(board))
     assert desk.calls("do") == [(0, frozen.pid)] * 2
     assert workers.presence(frozen) not in (None, first_life)

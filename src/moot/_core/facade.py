@@ -2,37 +2,43 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast, overload
 
-from moot._core.board import copies, history, humans, presence, writing
+from moot._core.board import copies, corrections, history, presence, writing
 from moot._core.board.feed import Closed, Progress
 from moot._core.board.log import Log
 from moot._core.board.replica import Replica
 from moot._core.board.session import RUNTIME, Session, Tracer
-from moot._core.board.turn import Terms, Turn
+from moot._core.board.turn import Turn
+from moot._core.board.writer import Writer
 from moot._core.catalog.catalog import no_such_board
 from moot._core.catalog.summary import Summarizer
-from moot._core.control import conduct, diagnosis
-from moot._core.control.archive import archive
-from moot._core.control.convergence import Until
-from moot._core.control.drivers import Control, Eager
-from moot._core.control.limits import Limits
-from moot._core.control.result import Result
-from moot._core.control.run import Plan
-from moot._core.control.source import Source
-from moot._core.control.team import assemble
 from moot._core.errors import NoSuchBoard, StoreError
+from moot._core.explain import diagnosis
+from moot._core.explain.diff import Difference, diff
+from moot._core.explain.impact import Impact, correct
 from moot._core.model import codec
 from moot._core.model.fact import Fact, rules_of
 from moot._core.model.receipt import Receipt
+from moot._core.reasoning import answers, decisions
+from moot._core.reasoning.arbiter import CONFLICT
+from moot._core.reasoning.duties import ReasoningDuties
+from moot._core.scheduler import worker
+from moot._core.scheduler.archive import archive
+from moot._core.scheduler.drivers import Control, Eager
+from moot._core.scheduler.duties import Until
+from moot._core.scheduler.result import Result
+from moot._core.scheduler.runner import Plan
+from moot._core.sources.limits import Limits
+from moot._core.sources.source import Source
+from moot._core.sources.team import assemble
 from moot._core.state.change import Change
 from moot._core.state.draft import Draft, check_text, ids_of, storable
-from moot._core.state.entry import Entry
 from moot._core.state.view import View
 from moot._core.state.why import Why
 from moot._core.stores.registry import PRIVATE_MEMORY, Location, opened, resolve
@@ -69,6 +75,7 @@ class Board:
 
     @property
     def name(self) -> str:
+        """Its name within its store."""
         return self._name
 
     @property
@@ -89,7 +96,8 @@ class Board:
             await replica.load(earlier if earlier and isinstance(earlier.failure, Closed) else None)
             if not self._create and not replica.head:
                 raise await no_such_board(store, self._name)
-            session = self._opened = Session(replica, self._tracer, self._keep)
+            address = self._target if isinstance(self._target, str | Path) else None
+            session = self._opened = Session(replica, self._tracer, self._keep, address)
             stack.push_async_callback(_close, session)
             if not self._private:
                 stack.push_async_callback(session.feeds.share().close)
@@ -164,10 +172,16 @@ class Board:
         *,
         author: str = "user",
         strict: bool = False,
+        person: bool | None = None,
     ) -> T:
-        """Run `fn(turn)` and commit its writes, running it again if what it read has changed."""
-        terms = Terms(check_text(author, "An author"), strict=strict, permit=writing.unreserved)
-        return await writing.transact(self._session, fn, terms)
+        """Run `fn(turn)` and commit its writes, running it again if what it read has changed.
+
+        Its retractions are a person's if `person` is set, or by default if the author is "user".
+        """
+        writer = Writer(check_text(author, "An author"), strict=strict, permit=writing.Unreserved())
+        writer.is_person = author == corrections.USER if person is None else person
+        writer.check_retraction = ReasoningDuties.check_retraction
+        return await writing.transact(self._session, fn, writer)
 
     async def declare(self, *kinds: type[Fact]) -> None:
         """Record types before any is posted, so that programs without the classes can post them."""
@@ -178,18 +192,26 @@ class Board:
         await session.commit(Draft(RUNTIME, ops=[codec.declaration(kind) for kind in kinds]))
 
     async def retract(
-        self, id: str, reason: str = "", *, author: str = "user", dry_run: bool = False
-    ) -> list[Entry[Fact]]:
-        """Reject an entry and withdraw what rested on it. Gives the entries that this changed."""
-        plan = history.retraction(_id(id), storable(reason))
-        return await history.revise(self._session, plan, author, dry_run=dry_run)
+        self,
+        id: str,
+        reason: str = "",
+        *,
+        author: str = "user",
+        person: bool | None = None,
+        dry_run: bool = False,
+    ) -> Impact:
+        """Reject an entry, and withdraw or outdate what rested on it.
 
-    async def restore(
-        self, id: str, *, author: str = "user", dry_run: bool = False
-    ) -> list[Entry[Fact]]:
-        """Undo a retraction. Gives the entries that came back."""
-        plan = history.restoration(_id(id))
-        return await history.revise(self._session, plan, author, dry_run=dry_run)
+        Only a person's retraction can close an escalation. Unless `person` says, any author counts
+        as one except a source and the entry's own finder.
+        """
+        plan = corrections.retraction(_id(id), storable(reason), author, person)
+        return await correct(self._session, plan, author, dry_run=dry_run)
+
+    async def restore(self, id: str, *, author: str = "user", dry_run: bool = False) -> Impact:
+        """Undo a retraction. An answer or a decision can be restored by whoever gave it."""
+        plan = corrections.restoration(_id(id), author)
+        return await correct(self._session, plan, author, dry_run=dry_run)
 
     async def rollback(
         self,
@@ -200,21 +222,58 @@ class Board:
         reason: str = "rolled back",
         author: str = "user",
         dry_run: bool = False,
-    ) -> list[Entry[Fact]]:
+    ) -> Impact:
         """Retract the entries of a source, a region or a commit: those that match all given."""
         name = region if region is None or isinstance(region, str) else rules_of(region).name
-        plan = history.rollback(source, name, position, storable(reason))
-        return await history.revise(self._session, plan, author, dry_run=dry_run)
+        plan = corrections.rollback(source, name, position, storable(reason), author)
+        return await correct(self._session, plan, author, dry_run=dry_run)
 
-    async def answer(self, question: str, choice: str, *, by: str = "user") -> Receipt:
-        """Answer one of `questions(view)`. Refused if it is answered, or its grounds changed."""
-        return await humans.answer(self._session, _id(question), choice, by)
+    async def redo(
+        self, source: str | Source, *, author: str = "user", dry_run: bool = False
+    ) -> Impact:
+        """Mark all that a source has handled to be done again at the next run, by its code then.
+
+        A result that comes out equal changes nothing, and no effect is repeated.
+        """
+        return await correct(
+            self._session, corrections.redo(_name(source)), author, dry_run=dry_run
+        )
+
+    async def retry(self, source: str | Source, *, author: str = "user") -> int:
+        """Give a source's parked triggers new attempts, and return how many there were."""
+        await self.refresh()
+        parked = len(corrections.history_of(self._replica.state, _name(source)).trace.parked)
+        await correct(self._session, corrections.retry(_name(source)), author, dry_run=False)
+        return parked
+
+    async def answer(
+        self,
+        question: str,
+        choice: str = "",
+        *,
+        by: str = "user",
+        note: str = "",
+        values: Mapping[str, Any] | None = None,
+    ) -> Receipt:
+        """Answer one of `questions(view)`. Refused if it is answered, or its grounds changed.
+
+        `values` fill in the question's form. Short of a quorum, this records a vote.
+        """
+        check_text(by, "The name of whoever answers")
+        if _id(question).startswith(CONFLICT):
+            return await decisions.settle_conflict(self._session, question, choice, by, note)
+        return await answers.answer(self._session, question, choice, by, note, values)
 
     async def decide(
-        self, about: str, verdict: str, *, by: str = "user", note: str = ""
+        self, about: str, verdict: str, *, by: str = "user", note: str = "", seen: int | None = None
     ) -> Receipt:
-        """Settle a subject as a human. The decision holds until its conclusions change."""
-        return await humans.decide(self._session, about, verdict, by, note)
+        """Settle a subject as a human. If its grounds change later, it goes back to a human.
+
+        `seen` is the position of the view that the person looked at. The decision is then refused
+        if the subject has changed since.
+        """
+        check_text(by, "The name of whoever decides")
+        return await decisions.decide(self._session, about, verdict, by, note, seen)
 
     # Reading.
 
@@ -234,6 +293,21 @@ class Board:
     async def why(self, id: str) -> Why:
         """Give the tree of an entry's grounds, reaching into the archive where it must."""
         return await history.why(self._session.replica, _id(id))
+
+    async def diff(
+        self, before: "int | Board", after: "int | Board | None" = None
+    ) -> list[Difference]:
+        """Do as `moot.diff` does for two positions of this board, or boards such as its forks.
+
+        `after` is this board as it is now, unless given. It reads the archive where it must.
+        """
+        views = []
+        for one in (before, self if after is None else after):
+            board, at = (
+                (one, (await one.refresh()).position) if isinstance(one, Board) else (self, one)
+            )
+            views.append(await history.whole_view_at(board._session.replica, at))
+        return diff(*views)
 
     async def log(self, after: int = 0, limit: int = 100) -> list[history.LogEntry]:
         """Give the commits that follow a position."""
@@ -258,8 +332,7 @@ class Board:
 
     def why_not(self, source: str | Source) -> diagnosis.WhyNot:
         """Say why a source is not acting."""
-        name = source if isinstance(source, str) else source.name or type(source).__name__
-        return diagnosis.why_not(self._replica.state, name)
+        return diagnosis.why_not(self._replica.state, _name(source))
 
     # Running.
 
@@ -277,8 +350,10 @@ class Board:
         Setting `stop` lets the activations that are under way finish, and starts no more.
         """
         _expect(control, Control, "control is Eager(), Rounds() or RoundRobin()")
-        plan = Plan(assemble(sources), _limits(limits, Limits()), deps, until, stop)
-        return await conduct.run(self._session, plan, control or Eager())
+        plan = Plan(
+            assemble(sources), _limits(limits, Limits()), ReasoningDuties, deps, until, stop
+        )
+        return await worker.run(self._session, plan, control or Eager())
 
     async def work(
         self,
@@ -298,13 +373,13 @@ class Board:
         """
         _expect(control, Eager, "Workers share no rounds, so their control is Eager()")
         limits = _limits(limits, Limits(activations=None))
-        plan = Plan(assemble(sources), limits, deps, None, stop, slots)
-        return await conduct.work(self._session, plan, control or Eager(), timeout)
+        plan = Plan(assemble(sources), limits, ReasoningDuties, deps, None, stop, slots)
+        return await worker.work(self._session, plan, control or Eager(), timeout)
 
     async def quiet(self, timeout: float | None = None) -> None:
         """Wait until the workers have dealt with all on the board, or raise TimeoutError."""
         async with asyncio.timeout(timeout):
-            await conduct.quiet(self._session)
+            await worker.quiet(self._session)
 
     def presence(
         self, name: str, timeout: float = 30.0
@@ -320,12 +395,12 @@ class Board:
 
     async def archive(self, keep: int = 0) -> int:
         """Move inactive entries, but for the newest `keep`, out of memory. Says how many moved."""
-        return await archive(self._session, keep)
+        return await archive(self._session, keep, ReasoningDuties.needed)
 
     async def compact(self) -> None:
         """Archive what is no longer live, write a checkpoint, and compress the older log."""
         session = self._session
-        await archive(session, None)
+        await archive(session, None, ReasoningDuties.needed)
         await session.replica.save(fresh=True)
         await session.replica.log.trim(session.replica.head)
 
@@ -365,6 +440,10 @@ def _id(value: str) -> str:
     return ids_of([value], "id")[0]
 
 
+def _name(source: str | Source) -> str:
+    return source if isinstance(source, str) else source.name or type(source).__name__
+
+
 def _expect(value: object, kind: type, message: str) -> None:
     if value is not None and not isinstance(value, kind):
         raise TypeError(f"{message}, not {value!r}.")
@@ -382,7 +461,7 @@ async def _stop(task: asyncio.Task[None]) -> None:
 
 async def _close(session: Session) -> None:
     try:
-        if session.committer.riders and not session.replica.failure:
+        if session.committer.deferred and not session.replica.failure:
             with suppress(StoreError):
                 await session.commit(Draft(RUNTIME))
         await session.committer.close()

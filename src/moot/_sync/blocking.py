@@ -11,16 +11,18 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 from moot._core.board.feed import Progress
+from moot._core.board.history import whole_view_at
 from moot._core.board.presence import Lease
 from moot._core.board.session import Tracer
 from moot._core.board.turn import Turn
-from moot._core.control.convergence import Convergence
-from moot._core.control.drivers import Control, Eager
-from moot._core.control.limits import Limits
-from moot._core.control.result import Result
-from moot._core.control.source import Source
+from moot._core.explain.diff import Difference, diff
 from moot._core.facade import Board
 from moot._core.model.fact import Fact
+from moot._core.reasoning.convergence import Convergence
+from moot._core.scheduler.drivers import Control, Eager
+from moot._core.scheduler.result import Result
+from moot._core.sources.limits import Limits
+from moot._core.sources.source import Source
 from moot._core.state.change import Change
 from moot._core.state.view import View
 from moot._core.stores.registry import Location
@@ -95,6 +97,7 @@ class BlockingBoard:
 
     @property
     def name(self) -> str:
+        """Its name within its store."""
         return self._board.name
 
     @property
@@ -119,6 +122,8 @@ class BlockingBoard:
     retract = _awaiting(Board.retract)
     restore = _awaiting(Board.restore)
     rollback = _awaiting(Board.rollback)
+    redo = _awaiting(Board.redo)
+    retry = _awaiting(Board.retry)
     answer = _awaiting(Board.answer)
     decide = _awaiting(Board.decide)
     view = _reading(Board.view)
@@ -135,8 +140,23 @@ class BlockingBoard:
     export = _awaiting(Board.export)
     load = _awaiting(Board.load)
 
+    def diff(
+        self, before: "int | BlockingBoard", after: "int | BlockingBoard | None" = None
+    ) -> list[Difference]:
+        """Do as `Board.diff` does."""
+        views = []
+        for one in (before, self if after is None else after):
+            board, at = (self, one) if isinstance(one, int) else (one, one.refresh().position)
+            views.append(board._portal.call(partial(whole_view_at, board._board._replica, at)))
+        return diff(*views)
+
     def transact(
-        self, fn: Callable[[Turn[Any]], T], *, author: str = "user", strict: bool = False
+        self,
+        fn: Callable[[Turn[Any]], T],
+        *,
+        author: str = "user",
+        strict: bool = False,
+        person: bool | None = None,
     ) -> T:
         """Call `fn(turn)` in this thread and commit, calling it again if what it read changed."""
         errands = Errands()
@@ -147,7 +167,7 @@ class BlockingBoard:
             return asyncio.wrap_future(answer)
 
         async def commit() -> T:
-            return await self._board.transact(attempt, author=author, strict=strict)
+            return await self._board.transact(attempt, author=author, strict=strict, person=person)
 
         return self._portal.call(commit, errands)
 

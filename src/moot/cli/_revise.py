@@ -35,7 +35,9 @@ def retract(
     """Withdraw an entry, and all that rested on it."""
 
     async def revision(opened: Board) -> list[Entry[Fact]]:
-        return await opened.retract(await entry_id(opened, id), reason, author=by, dry_run=dry_run)
+        return await opened.retract(
+            await entry_id(opened, id), reason, author=by, person=True, dry_run=dry_run
+        )
 
     _revise(Place(board, name), revision, dry_run, format, "it was not standing")
 

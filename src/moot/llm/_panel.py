@@ -17,7 +17,8 @@ from moot import (
     Each,
     Entry,
     Fact,
-    Settled,
+    Failed,
+    Failure,
     Source,
     Turn,
     View,
@@ -77,6 +78,14 @@ class Opinion(Fact, name="moot.Opinion"):
     verdict: str
     rationale: str
     supports: tuple[str, ...] = ()
+
+
+class Absence(Fact, name="moot.Absence"):
+    """A specialist failed in one round, which goes on without it."""
+
+    question: str
+    round: int
+    specialist: str
 
 
 class Hearing(Fact, name="moot.Hearing"):
@@ -159,7 +168,7 @@ def panel(
         accept=_object,
         writes=Critique,
     )
-    return (*seated, _clerk, critic)
+    return (*seated, _clerk(list(specialists)), critic)
 
 
 def reading(view: View, tokens: int) -> list[Entry[Passage]]:
@@ -227,10 +236,29 @@ def _object(review: _Review, turn: Turn[Any]) -> Critique:
     )
 
 
-@on(Settled(Opinion), name="clerk", writes=Hearing)
-async def _clerk(_: list[Opinion], turn: Turn[Any]) -> None:
-    spoken: dict[tuple[str, int], list[str]] = {}
-    for entry in turn.new:
-        spoken.setdefault((entry.value.question, entry.value.round), []).append(entry.id)
-    for (question, round), ids in spoken.items():
-        turn.post(Hearing(question=question, round=round), because=ids)
+def _clerk(names: Sequence[str]) -> Source:
+    """It counts heads, since `Settled` would wait for ever for a specialist who has failed."""
+
+    @on(
+        Opinion,
+        Absence,
+        *map(Failed, names),
+        name="clerk",
+        writes=(Hearing, Absence),
+        wakes_self=True,
+    )
+    async def clerk(news: Opinion | Absence | Failure, turn: Turn[Any]) -> Absence | None:
+        if isinstance(news, Failure):
+            asked = turn.new[0].value
+            round = getattr(asked, "round", 0) + 1
+            return Absence(question=asked.question, round=round, specialist=news.source)
+        sitting = {"question": news.question, "round": news.round}
+        opinions = turn.find(Opinion, **sitting)
+        absent = {entry.value.specialist for entry in turn.find(Absence, **sitting)}
+        everyone = absent.union(entry.author for entry in opinions).issuperset(names)
+        if everyone and opinions and not turn.find(Hearing, **sitting):
+            hearing = Hearing(question=news.question, round=news.round)
+            turn.post(hearing, because=[entry.id for entry in opinions])
+        return None
+
+    return clerk

@@ -109,7 +109,9 @@ async def retract(
         _permit(who, kind)
     _check_own(who, entry)
     spare_escalations(view, who, [entry_id])
-    return await board.retract(entry_id, reason, author=who.name, dry_run=dry_run)
+    return await board.retract(
+        entry_id, reason, author=who.name, person=who.role is Role.HUMAN, dry_run=dry_run
+    )
 
 
 def permit_deletion(view: View, who: Credential, entry_ids: list[str]) -> None:

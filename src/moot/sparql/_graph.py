@@ -66,7 +66,9 @@ class Graph:
         """Run a SPARQL Update as one commit, or refuse it if it would change Moot's own triples."""
         return await self._update(text, author, lambda _: None)
 
-    async def _update(self, text: str, author: str, check: Check) -> Updated:
+    async def _update(
+        self, text: str, author: str, check: Check, person: bool | None = None
+    ) -> Updated:
 
         async def apply(turn: Turn[Any]) -> Updated:
             *found, reads = await self._run("update", text)
@@ -78,7 +80,7 @@ class Graph:
             return _write(turn, added, removed, check)
 
         await self._board.refresh()
-        return await self._board.transact(apply, author=author)
+        return await self._board.transact(apply, author=author, person=person)
 
     async def _run(self, call: str, text: str) -> Any:
         if len(text) > MAX_TEXT:

@@ -6,17 +6,20 @@ clock, retracts the presence. What rested on it falls, and its holder's commits 
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
+from itertools import count
 
 from moot._core.board.session import RUNTIME, Session
 from moot._core.errors import StoreError
 from moot._core.model.builtin import Presence
 from moot._core.model.canonical import moment
-from moot._core.model.records import Retract
-from moot._core.state.draft import Draft, Footing, Write, check_text
+from moot._core.model.records import Retract, StoredJustification
+from moot._core.state.draft import Draft, Write, check_text
 from moot._core.state.graph import Event
+from moot._core.stores.port import Store
 
 logger = logging.getLogger("moot.presence")
 
@@ -32,7 +35,8 @@ class Lease:
     """A presence that this process keeps alive."""
 
     def __init__(self, session: Session, presence_id: str) -> None:
-        self._session, self._beats = session, 0
+        self._session, self._beats = session, count(1)
+        self._beaten = time.monotonic()
         self.id = presence_id
         """The `Presence` entry. Facts posted `because` of it fall when it expires."""
 
@@ -43,11 +47,12 @@ class Lease:
 
     async def beat(self) -> None:
         """Send a heartbeat now. They are also sent in the background."""
-        replica = self._session.replica
-        self._beats += 1
-        await replica.log.store.put(
-            replica.log.name, _key(self.id), f"{replica.now()} {self._beats}".encode()
-        )
+        self._beaten = time.monotonic()
+        await self._send(self._session.replica.log.store)
+
+    async def _send(self, store: Store) -> None:
+        beat = f"{self._session.replica.now()} {next(self._beats)}"
+        await store.put(self._session.name, _key(self.id), beat.encode())
 
     async def _keep_beating(self, timeout: float) -> None:
         while self.alive:
@@ -61,8 +66,8 @@ class Lease:
 @asynccontextmanager
 async def attend(session: Session, name: str, timeout: float) -> AsyncIterator[Lease]:
     fact = Presence(name=check_text(name, "A presence's name"), timeout=timeout)
-    verdict = await session.commit(Draft(name, writes=[Write.of(fact, name, Footing())]))
-    lease = Lease(session, verdict.receipts[0].id or "")
+    result = await session.commit(Draft(name, writes=[Write.of(fact, name, StoredJustification())]))
+    lease = Lease(session, result.receipts[0].id or "")
     session.fences[name] = lease.id
     beating = asyncio.create_task(lease._keep_beating(timeout))
     try:
@@ -79,7 +84,7 @@ async def attend(session: Session, name: str, timeout: float) -> AsyncIterator[L
 async def _end(session: Session, presence_id: str, author: str, reason: str) -> None:
     log = session.replica.log
     if session.replica.state.holds(presence_id):
-        await session.commit(Draft(author, ops=[Retract(presence_id, reason)]))
+        await session.commit(Draft(author, ops=[Retract(presence_id, reason, by_agent=True)]))
     await log.store.put(log.name, _key(presence_id), None)
 
 

@@ -14,13 +14,13 @@ from moot._core.model.classes import Classes
 from moot._core.model.records import Record
 from moot._core.state import checkpoint
 from moot._core.state.fold import fold
-from moot._core.state.graph import Cold, Event
+from moot._core.state.graph import Event, NeedsArchive
 from moot._core.state.state import State
 from moot._core.state.view import View
 
 logger = logging.getLogger("moot.board")
 
-_CHECKPOINT = "checkpoint/1"
+_CHECKPOINT = "checkpoint/2"
 """The number is the checkpoint's own format. One that is not found is rebuilt from the log."""
 
 TRUSTED_FOR = 0.1
@@ -54,7 +54,10 @@ class Replica:
         """Called after each record, and with no events when the board fails or closes."""
         self.folding = asyncio.Lock()
         """Held while the state may be half rebuilt."""
+        self.rebuilding = False
+        """A commit is half folded, and the log is being read again. Nobody may use the state."""
         self.own_streak = 0
+        """How many records in a row this process has written."""
         self.committing = False
         self.racing = 0
         """For so many more naps the follower polls, as the committer reads after each lost race."""
@@ -96,16 +99,17 @@ class Replica:
         async with self.folding:
             async for position, record in self.log.records(self.head):
                 await self._fold(position, record)
-            self._shed()
+            self._evict()
 
     async def absorb(self, records: Sequence[tuple[int, Record]]) -> None:
+        """Fold those of some records that are new."""
         await self.folding.acquire()
         try:
             for position, record in records:
                 if position > self.head:
                     await self._fold(position, record)
             if self.state.evictable:
-                self._shed()
+                self._evict()
         finally:
             self.folding.release()
 
@@ -120,7 +124,8 @@ class Replica:
             for commit in record.commits:
                 try:
                     events += fold(self.state, commit)
-                except Cold:
+                except NeedsArchive:
+                    self.rebuilding = True
                     self.state = await self._replay_patiently()
                     events += fold(self.state, commit)
         except (BadInput, LookupError, ValueError) as error:
@@ -128,7 +133,7 @@ class Replica:
         except BaseException as error:
             self.fail(MootError(f"The board was interrupted while rebuilding ({error!r}). Reopen."))
             raise
-        self.head, self.last_id = position, record.id
+        self.head, self.last_id, self.rebuilding = position, record.id, False
         if position == 1:
             self._first_id = record.id
         self.own_streak, self._confirmed = 0, time.monotonic()
@@ -155,7 +160,7 @@ class Replica:
         if state.position < position:
             await self.verify()
             raise self.lost(f"it holds {state.position} commits, and {position} were read")
-        state.evictable = False
+        state.evictable, state.resident = False, self.state.resident
         return state
 
     async def thaw(self) -> None:
@@ -164,7 +169,7 @@ class Replica:
             if self.state.horizon:
                 self.state = await self.replay(self.state.position)
 
-    def _shed(self) -> None:
+    def _evict(self) -> None:
         if self.state.evictable:
             saved = self._saved()
             self.state, self._unsaved = _restored(saved.state), json.encode(saved)

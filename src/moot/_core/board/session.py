@@ -4,14 +4,16 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any, Protocol
 
-from moot._core.board.committer import Committer
+from moot._core.board.committer import Committer, Done
 from moot._core.board.feed import Feeds, Progress
+from moot._core.board.looks import Looks
 from moot._core.board.replica import Replica
 from moot._core.errors import Fenced
-from moot._core.model.records import AnyOp, Ending
-from moot._core.state.draft import Draft, Verdict, Write
+from moot._core.model.records import AnyOp, Declare, Ending
+from moot._core.state.draft import CommitResult, Draft, Write
 
 RUNTIME = "moot"
 """The author of what the runtime itself writes."""
@@ -24,16 +26,26 @@ class Tracer(Protocol):
 
 
 class Session:
-    def __init__(self, replica: Replica, tracer: Tracer | None, keep: int | None) -> None:
+    def __init__(
+        self, replica: Replica, tracer: Tracer | None, keep: int | None, address: str | Path | None
+    ) -> None:
         self.replica, self.tracer, self.keep = replica, tracer, keep
+        self.name = replica.log.name
+        self.address = address
+        """Where another thread can open the same store, if it can."""
         self.committer = Committer(replica)
         self.loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
         self.feeds = Feeds(replica)
         self.fences: dict[str, str] = {}
         """The presence under which each author writes."""
-        self.bookmarks: dict[str, tuple[object, int, int]] = {}
+        self.bookmarks: dict[str, tuple[object, int]] = {}
         """Where each source stood when its last run here ended."""
+        self.looks = Looks()
+        self._admitted: dict[str, Declare] = {}
+        self.threads: dict[tuple[str, str], asyncio.Future[Any]] = {}
+        """By source and trigger, the calls that have timed out and are still running."""
+        self._commits: set[asyncio.Task[None]] = set()
 
     def on_loop(self) -> bool:
         return threading.get_ident() == self._thread
@@ -41,40 +53,63 @@ class Session:
     def admit(self, write: Write) -> None:
         if write.kind.reserved:
             raise PermissionError(f"Only the runtime writes {write.kind.name}.")
-        self.replica.classes.use(type(write.fact))
+        if (
+            write.kind.name not in self._admitted
+            or self._admitted[write.kind.name] is not write.kind
+        ):
+            self.replica.classes.use(type(write.fact))
+            self._admitted[write.kind.name] = write.kind
 
-    async def commit(self, draft: Draft) -> Verdict:
+    def enqueue(self, draft: Draft, done: Done) -> None:
+        """Commit a draft with the next record, and then call `done`. See `Committer.enqueue`."""
+        if self.tracer is None and not self.feeds.unsent:
+            self.committer.enqueue(draft, done)
+            return
+
+        async def commit() -> None:
+            try:
+                result = await self.commit(draft)
+            except Exception as error:
+                done(error)
+            else:
+                done(result)
+
+        self._commits.add(task := self.loop.create_task(commit()))
+        task.add_done_callback(self._commits.discard)
+
+    async def commit(self, draft: Draft) -> CommitResult:
         if self.feeds.unsent and draft.finish:
             await self.feeds.flush()
         if self.tracer is None:
             return await self.committer.submit(draft)
         details: dict[str, Any] = {"board": self.replica.log.name, "author": draft.author}
         with self.tracer("commit", details):
-            verdict = await self.committer.submit(draft)
-            details["ending"], details["position"] = verdict.ending.value, verdict.position
-            details["entries"] = [receipt.id for receipt in verdict.receipts if receipt.id]
-        return verdict
+            result = await self.committer.submit(draft)
+            details["ending"], details["position"] = result.ending.value, result.position
+            details["entries"] = [receipt.id for receipt in result.receipts if receipt.id]
+        return result
 
-    async def commit_as_author(self, draft: Draft) -> Verdict:
+    async def commit_as_author(self, draft: Draft) -> CommitResult:
         """Commit under the author's presence, if it has one here."""
         draft.fence = self.fences.get(draft.author)
-        verdict = await self.commit(draft)
-        if verdict.ending is Ending.FENCED:
+        result = await self.commit(draft)
+        if result.ending is Ending.FENCED:
             raise Fenced(
                 f"{draft.author!r} sent no heartbeat in time and was declared dead, so nothing was "
                 "written. Others may hold what it held: join again, and read the board afresh."
             )
-        return verdict
+        return result
 
     def record_later(self, author: str, ops: Sequence[AnyOp]) -> None:
         """Send bookkeeping along with the next record. Any thread may call this."""
         for op in ops:
-            self._soon(self.committer.riders.__setitem__, object(), (author, op))
+            self.soon(self.committer.deferred.__setitem__, object(), (author, op))
 
     def emit(self, progress: Progress) -> None:
-        self._soon(self.feeds.emit, progress)
+        self.soon(self.feeds.emit, progress)
 
-    def _soon(self, action: Callable[..., None], *arguments: object) -> None:
+    def soon(self, action: Callable[..., None], *arguments: object) -> None:
+        """Call something on the event loop, from any thread."""
         if self.on_loop():
             action(*arguments)
         else:

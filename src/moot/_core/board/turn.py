@@ -1,400 +1,358 @@
-"""A snapshot that also gathers writes, and notes what they depend on."""
+"""What a source or a transaction reads and writes through.
 
-import asyncio
-import math
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+`tracking` has the reads and `effects` the outside calls. This module gathers the writes into a
+draft: it gives each its id and its grounds, and decides where a keyed one goes.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from moot._core.board import once
+from moot._core.board import following
+from moot._core.board.earlier import Earlier
+from moot._core.board.effects import Effects
 from moot._core.board.feed import Progress
-from moot._core.board.session import Session
+from moot._core.board.following import Wrote
+from moot._core.board.writer import Blocked
 from moot._core.errors import BadInput
-from moot._core.model import cues
-from moot._core.model.canonical import fingerprint, make_id
-from moot._core.model.fact import Fact, Rules
-from moot._core.model.records import Keep, Retract, Spend
-from moot._core.reasoning.arbiter import awaits_human
-from moot._core.state.draft import Draft, Footing, Key, Write, ids_of, storable
+from moot._core.model import trigger_ids
+from moot._core.model.canonical import fingerprint, make_id, spell
+from moot._core.model.fact import Fact
+from moot._core.model.records import Call, Follow, Place, Read, Retract, StoredJustification
+from moot._core.state import redo
+from moot._core.state.draft import Draft, Key, Write, ids_of, storable
 from moot._core.state.entry import Entry
-from moot._core.state.graph import Node, Stamp
+from moot._core.state.graph import HELD, Node
 from moot._core.state.view import View
 
 D = TypeVar("D", default=Any)
-T = TypeVar("T")
+F = TypeVar("F", bound=Fact)
 
 
-@dataclass(slots=True)
-class Terms:
-    """What a writer may do. The defaults are those of a transaction."""
-
-    author: str
-    version: int = 1
-    readable: frozenset[str] | None = None
-    permit: Callable[[Write | Node, Entry[Fact] | None], None] | None = None
-    """Raises unless it may make this write over that version, or retract this entry."""
-    strict: bool = False
-    deps: Any = None
-    meter: Callable[[int, float], None] | None = None
-    kept: dict[str, Keep] = field(default_factory=dict)
-    """Results of `once` that are not yet in the log."""
-
-
-class Turn(View, Generic[D]):
+class Turn(Effects, Generic[D]):
     """What a source or a transaction reads and writes through. Its writes commit together.
 
     It sees one snapshot, and its own writes. If a keyed entry that it read, or an entry that it
     cites, has changed by the time it commits, nothing is written and it runs again.
     """
 
-    __slots__ = (
-        "_buffer",
-        "_cues",
-        "_draft",
-        "_earlier",
-        "_first",
-        "_first_op",
-        "_footing",
-        "_footings",
-        "_handling",
-        "_open_",
-        "_read",
-        "_scope",
-        "_session",
-        "_spent",
-        "_terms",
-        "_times",
-        "_versioned",
-        "_versions",
-        "new",
-    )
-
-    new: tuple[Entry[Any], ...]
+    new: tuple[Entry[Any], ...] = ()
     """The entries that woke the source."""
 
-    def __init__(self, session: Session, terms: Terms, round: int = 0) -> None:
-        replica = session.replica
-        state = replica.state
-        super().__init__(state, state.position, replica.classes, replica.now(), terms.readable)
-        self._session, self._terms = session, terms
-        self._draft = Draft(terms.author, terms.version, round, state.position)
-        self._buffer: dict[str, Write] = {}
-        self._versions: dict[Key, Write] = {}
-        self._read: set[Key | str] = set()
-        self._spent: Spend | None = None
-        self._open_ = True
+    # A turn makes several calls of its source if its driver works in rounds. These are per call.
+    _justification: StoredJustification
+    _cited: dict[tuple[str, ...], StoredJustification] | None = None
+    _first_write = _first_op = 0
+    _wrote = Wrote.NOTHING
+    _answered: frozenset[str] = frozenset()
+    _untimed: Callable[[], AbstractContextManager[None]] | None = None
 
     @property
     def deps(self) -> D:
         """The object that was given to `run(deps=)`."""
-        deps: D = self._terms.deps
+        deps: D = self._writer.deps
         return deps
 
     @property
     def round(self) -> int:
+        """The round that it runs in, which is one more than that of its trigger."""
         return self._draft.round
 
     @property
     def seen(self) -> int:
         """The highest `seq` that this source had seen before this activation, or 0."""
-        return self._state.ledger(self._terms.author).trace.seen
+        return self._state.history(self._writer.author).trace.seen
 
     @property
-    def idempotency_key(self) -> str:
-        """For outside services. The same on every try at this trigger, across crashes too."""
-        return fingerprint(f"{self._session.replica.log.name}\n{self._state.origin}\n{self._scope}")
+    def trigger(self) -> str:
+        """The id of what woke the source. For a single entry, that is the entry's id."""
+        return self._triggers[0] if self._triggers else ""
+
+    @property
+    def attempt(self) -> int:
+        """1 on the first try at this trigger, and one more after each failure."""
+        strikes = self._state.history(self._writer.author).trace.strikes
+        return 1 + max((strikes.get(one, 0) for one in self._triggers), default=0)
+
+    @property
+    def is_redo(self) -> bool:
+        """Whether the source has handled this trigger, or a version that it replaced, before."""
+        return self._earlier is not None and not self._earlier.resumes
 
     def peek(self) -> View:
-        """Give the same snapshot for reads that need not still hold when the turn commits."""
-        return View(self._state, self._at, self._classes, self._now, self._readable)
+        """Return the same snapshot, for reads that no result should depend on."""
+        if self._earlier:
+            return self._without_own_results()
+        return View(self._state, self._at, self._classes, self._now, self._readable, HELD)
 
     def post(
         self, fact: Fact, *, because: Iterable[str] | None = None, replaces: str | None = None
     ) -> str:
-        """Add a fact to the commit, and give the id that it will have.
+        """Add a fact to the commit, and return the id that it will have.
 
         It rests on its `supports` if it has any, and otherwise on what woke the source,
         unless `because` names other grounds.
         """
-        self._check_open()
-        write = Write.of(fact, self._terms.author, self._footing)
+        if not self._open_:
+            self._check_open()
+        write = Write.of(fact, self._writer.author, self._justification)
         self._session.admit(write)
         if because is not None:
-            write.footing = self._footing_on(ids_of(because, "because"))
+            write.justification = self._citing(ids_of(because, "because"))
         elif write.supports:
-            write.footing = self._footing_on(())
-        current = self._current(write.key) if write.key else None
-        if replaces is not None and replaces != (current and current.id):
-            raise BadInput(f"{replaces!r} is not the live version of this {write.kind.name}.")
-        if self._terms.permit:
-            self._terms.permit(write, self._wrap(current, Fact) if current else None)
-        return self._add(write, current, read=replaces is not None)
+            write.justification = self._citing(())
+        key, permit = write.key, self._writer.permit
+        if replaces is not None:
+            current = self._replaced(write, key) if key else None
+            if replaces != (current and current.id):
+                raise BadInput(f"{replaces!r} is not the live version of this {write.kind.name}.")
+        if permit and write.kind.name not in permit.unrestricted:
+            permit(write, lambda: self._as_entry(self._replaced(write, key) if key else None))
+        wrote = following.kind_of_result(fact.__rules__)
+        self._wrote = max(wrote, self._wrote)
+        if self._earlier and (stand_in := self._left_out(write, self._earlier, wrote)):
+            return stand_in
+        return self._add_version(write, key) if key else self._add(write)
 
     def retract(self, entry_id: str, *, reason: str = "") -> None:
         """Reject an entry, and with it what rests on it."""
         self._check_open()
-        (entry_id,) = ids_of([entry_id], "retract")
-        node = self._pending(self._buffer[entry_id]) if entry_id in self._buffer else None
-        node = node or self._state.nodes.get(entry_id)
-        if node is None:
-            raise BadInput(f"There is no entry with the id {entry_id!r} in this view.")
-        if self._terms.permit:
-            self._terms.permit(node, None)
-        if self._cues and awaits_human(View(self._state, self._at, self._classes, 0), entry_id):
-            raise PermissionError(
-                "A red-line conclusion has gone to a human, who alone can close it. To disagree, "
-                "post another conclusion about the same subject."
-            )
+        (entry_id,), writer = ids_of([entry_id], "retract"), self._writer
+        node = self._state.nodes.get(entry_id)
+        if node is None and entry_id in self._buffer:
+            node = self._pending(self._buffer[entry_id])
+        node = node or self._state.node(entry_id)
+        if writer.permit:
+            writer.permit(node, lambda: None)
+        if writer.check_retraction and not writer.is_person and node.justifications:
+            writer.check_retraction(self._state, node)
         if node.slot:
-            self._current((node.kind.space, node.slot.key))
+            self._version((node.kind.space, node.slot.key))
+        self._wrote = Wrote.EFFECT
         self._draft.retracted.add(entry_id)
-        self._draft.ops.append(Retract(entry_id, storable(reason)))
+        # Taking back one's own finding does not stop another from finding it.
+        own = all(one.commit.author == writer.author for one in node.justifications)
+        self._draft.ops.append(
+            Retract(entry_id, storable(reason), not writer.is_person, writer.is_person or not own)
+        )
 
-    def spend(self, *, tokens: int = 0, usd: float = 0.0) -> None:
-        """Count a cost against the budgets. It is recorded even if the turn fails."""
-        if not (0 <= tokens < 2**53 and usd >= 0 and math.isfinite(usd)):
-            raise ValueError(f"A cost is finite and not negative: tokens={tokens}, usd={usd}.")
-        spent = self._spent or Spend()
-        self._spent = Spend(spent.tokens + int(tokens), spent.usd + float(usd))
-        if self._terms.meter:
-            self._terms.meter(int(tokens), float(usd))
-        if not self._open_:  # A thread that outlived its timeout has still spent this.
-            self._session.record_later(self._terms.author, self._take_spent())
+    def expect(self, kind: type[F], key: object = ()) -> Entry[F] | None:
+        """Return the live version of a key, as `get` does. If there is none, wait for it.
+
+        The source then returns what it has so far. Those results hold, and it is called again for
+        the same trigger when the entry comes, whatever it has written.
+        """
+        rules, spelled = self._open(kind), spell(key)
+        try:
+            entry = self.get(kind, key)
+        except Blocked:
+            # It is outdated only because it rests on what this redo has just posted again.
+            node = self._state.current(rules.space, spelled)
+            cited = (
+                {one.id for made in node.justifications for one in made.because} if node else set()
+            )
+            if node is None or cited.isdisjoint(self._buffer):
+                raise
+            entry = self._wrap(node, kind)
+        if entry is not None:
+            self._answered |= {spelled}
+        elif self._reads:
+            self._reads.pop(Read("get", rules.name, False, key=spelled), None)
+            self._note_get(rules, spelled, None, Follow.ARRIVAL)
+        return entry
 
     def emit(self, progress: object) -> None:
         """Show something to the board's watchers at once. It stays out of the log."""
-        self._session.emit(Progress(self._terms.author, progress, "".join(self._cues[:1])))
+        self._session.emit(Progress(self._writer.author, progress, self.trigger, self.attempt))
 
-    async def once(
-        self, key: str, fn: Callable[[], Awaitable[T]], *, returns: type[T] | None = None
-    ) -> T:
-        """Await `fn()` and keep its result, or give the result kept by an earlier try.
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """Leave a wait, such as for a rate limit, out of the source's timeout."""
+        with self._untimed() if self._untimed else nullcontext():
+            yield
 
-        The key belongs to this source and trigger, and must name whatever else the result depends
-        on. The result is plain JSON, a fact, or of the type in `returns` or `fn`'s annotation.
-        """
-        name, kind = self._once_name(key), returns or once.annotated(fn)
-        keep = self._kept(name) or await self._keep(
-            once.pack(name, await fn(), kind, self._classes)
-        )
-        result: T = once.unpack(keep, kind, self._classes)
-        return result
+    # Writes.
 
-    def once_blocking(self, key: str, fn: Callable[[], T], *, returns: type[T] | None = None) -> T:
-        """Do as `once` does, in a plain `def` source."""
-        if self._session.on_loop():
-            raise RuntimeError("In an async source, use `await turn.once(...)`.")
-        name, kind = self._once_name(key), returns or once.annotated(fn)
-        if not (keep := self._kept(name)):
-            keeping = self._keep(once.pack(name, fn(), kind, self._classes))
-            keep = asyncio.run_coroutine_threadsafe(keeping, self._session.loop).result()
-        result: T = once.unpack(keep, kind, self._classes)
-        return result
+    def _citing(self, because: tuple[str, ...]) -> StoredJustification:
+        """Writes that cite only some of a batch's triggers are redone for those triggers alone."""
+        cited = self._cited = self._cited or {}
+        if because not in cited:
+            triggers, default = self._triggers, self._justification
+            own = tuple(id for id in because if id in triggers) if len(triggers) > 1 else ()
+            cited[because] = StoredJustification(because, (), own, default.call)
+        return cited[because]
 
-    def _once_name(self, key: str) -> str:
-        self._check_open()
-        return fingerprint(f"{self._scope}\n{key!r}")
+    def _left_out(self, write: Write, earlier: Earlier, wrote: Wrote) -> str | None:
+        """If a redo may not make this write, return the id of what an earlier activation wrote."""
+        if wrote is Wrote.EFFECT and earlier.effects:
+            if earlier.resumes:
+                return earlier.repeat_of(write)
+            return earlier.stand_in(write) or earlier.effects[0][1]
+        if earlier.only_questions and not write.fact.__rules__.personal:
+            return earlier.stand_in(write)
+        return None
 
-    def _kept(self, name: str) -> Keep | None:
-        return self._terms.kept.get(name) or self._session.replica.state.kept.get(name)
+    def _add(self, write: Write) -> str:
+        writes = self._draft.writes
+        if write.fingerprint:
+            write.id = self._state.merge_id(write.fingerprint)
+        elif write.id is None and self._earlier:
+            write.id = self._earlier.repeat_of(write)
+        if write.id is None:
+            # Two boards must not share a question's id, or a misrouted yes would be accepted.
+            board = self._session.name if write.fact.__rules__.personal else ""
+            times, index = (
+                self._earlier.times if self._earlier else 0,
+                len(writes) - self._first_write,
+            )
+            write.id = make_id(
+                f"{board}\n{self._scope}\n{times}\n{index}\n{write.kind.name}\n", write.raw
+            )
+        writes += (write,)
+        known = self._state.nodes.get(write.id) if write.id in self._state.nodes else None
+        if known is None or known.status_at(self._at) not in HELD or not self._shows(known):
+            self._buffer.setdefault(write.id, write)
+        return write.id
 
-    async def _keep(self, keep: Keep) -> Keep:
-        self._terms.kept[keep.key] = keep
-        if self._cues:  # Nothing resumes a transaction, so its results stay in memory.
-            keep.cue = self._cues[0]
-            await self._session.commit(Draft(self._terms.author, costs=[keep, *self._take_spent()]))
-            self._terms.kept.pop(keep.key, None)
-        return keep
+    def _add_version(self, write: Write, key: Key) -> str:
+        seen, kind = self._seen_keys, write.kind
+        read = key in seen or kind.name in seen or not seen.isdisjoint(kind.bases)
+        base = self._earlier.bases.get(key) if self._earlier else None
+        slot = self._state.slot(*key)
+        top = slot.current_at(self._at) if slot else None
+        top = None if top and top.id in self._draft.retracted else top
+        if read or not self._writer.is_source:
+            current = self._version(key)
+        else:
+            current = self._pending(self._versions[key][0]) if key in self._versions else top
+        for candidate in (base and base.own.node, current, None if key in self._versions else top):
+            if candidate and write.equals(candidate.kind, candidate.raw):
+                write.id = candidate.id
+                break
+        if self._writer.is_source:
+            write.place = Place.BUILT if read else Place.ORDERED
+            write.over = top.id if top else None
+        earlier_in_call = key in self._versions and self._is_of_this_call(self._versions[key][0])
+        entry_id = self._add(write)
+        if current and read and not write.fact.__rules__.supported:
+            # It rests on the version that it read. With the default grounds the call's other
+            # writes do too, or redoing half a transfer would credit an account twice.
+            shared = write.justification is self._justification
+            if shared and entry_id != current.id and not earlier_in_call:
+                self._justification.priors += (current.id,)
+            else:
+                write.replaces = current.id
+        if base or key in self._versions or not current or entry_id != current.id:
+            self._versions[key] = (write, base.own if base else None)
+            self._buffer[entry_id] = write
+        return entry_id
+
+    def _is_of_this_call(self, write: Write) -> bool:
+        return write.justification.call == self._justification.call
+
+    def _replaced(self, write: Write, key: Key) -> Node | None:
+        node = self._version(key)
+        self._note_get(write.fact.__rules__, key[1], node, Follow.ALL)
+        return node
+
+    def _as_entry(self, node: Node | None) -> Entry[Fact] | None:
+        return self._wrap(node, Fact) if node else None
 
     # The runtime's side.
 
-    def _begin(self, scope: str, handling: tuple[str, ...] = (), *, alone: bool = True) -> None:
-        """Turn to one call of the source. A turn has several if it is not `alone`."""
-        self._scope, self._cues, self.new = scope, handling, ()
-        self._first, self._first_op = len(self._draft.writes), len(self._draft.ops)
-        because = handling
-        if len(handling) != 1 or handling[0] not in self._state.nodes:
-            because = tuple(dict.fromkeys([id for cue in handling for id in cues.needed(cue)]))
-        self._footing = Footing(because, () if alone else handling)
-        self._footings: dict[tuple[str, ...], Footing] = {}
-        self._handling: frozenset[str] | None = None
-        self._versioned: set[Key] = set()
-        earlier = self._state.ledger(self._terms.author).earlier(handling)
-        self._times = max([stamp.times for stamp in earlier]) if earlier else 0
-        self._earlier = _results(earlier, handling) if earlier else None
+    def _begin(self, triggers: tuple[str, ...], number: int = 0) -> None:
+        """Turn to one call of the source."""
+        state, author, draft = self._state, self._writer.author, self._draft
+        if self._triggers:
+            for name in _PER_CALL:
+                vars(self).pop(name, None)
+            self._first_write, self._first_op = len(draft.writes), len(draft.ops)
+        because = self._triggers = triggers
+        if len(triggers) == 1:
+            self._scope = f"{author}\n{triggers[0]}"
+        else:
+            self._scope = f"{author}\n{fingerprint(' '.join(triggers))}"
+        if len(triggers) != 1 or triggers[0] not in state.nodes:
+            because = tuple(dict.fromkeys(id for one in triggers for id in trigger_ids.needed(one)))
+        self._justification = StoredJustification(because, (), (), number)
+        draft.implied = None if number else self._justification
+        history = state.sources[author]
+        if history.orphans or not history.handled.keys().isdisjoint(triggers):
+            predecessors = redo.predecessors(state, history, triggers)
+            self._earlier = Earlier(state, predecessors) if predecessors else None
+
+    def _begin_transaction(self, scope: str) -> None:
+        self._scope, self._justification = scope, StoredJustification()
 
     def _show(self, new: list[Entry[Any]]) -> None:
-        self.new += tuple(new)
+        self.new = tuple(new)
         for entry in new:
             if slot := entry._node.slot:
-                self._read.add((entry._node.kind.space, slot.key))
+                self._seen_keys.add((entry._node.kind.space, slot.key))
+
+    def _end(self, size: int) -> Call | None:
+        """Finish one call, and describe it for the log, unless there is nothing to say."""
+        if self._spent:
+            self._draft.costs += self._take_spent()
+        if self._grouped and self._wrote is Wrote.EFFECT and not self._announced:
+            self._draft.costs.append(self._binding())
+        partial = self._earlier is not None and self._earlier.only_questions
+        if not (self._reads or size or partial or self._cost != (0, 0.0)):
+            return None
+        reads: tuple[Read, ...] = ()
+        if self._reads:
+            timer = self._triggers[0][0] == "#"
+            keyed = any(entry._node.slot for entry in self.new)
+            reads = following.for_results(
+                self._reads, self._writer, self._wrote, timer=timer, keyed_trigger=keyed
+            )
+            self._guard_questions(
+                following.for_questions(self._reads, self._writer), () if partial else reads
+            )
+        return Call(size, () if partial else reads, *self._cost, partial)
+
+    def _guard_questions(self, needed: tuple[Read, ...], followed: tuple[Read, ...]) -> None:
+        """Give a question reads of its own, if its activation follows less than it needs."""
+        if not needed or set(needed) <= set(followed):
+            return
+        for write in self._draft.writes[self._first_write :]:
+            if write.fact.__rules__.personal and spell(write.id) not in self._answered:
+                old = write.justification
+                write.justification = StoredJustification(
+                    old.because, old.priors, old.triggers, old.call, needed
+                )
 
     def _undo(self) -> None:
         """Forget the writes of the call that has just failed, and keep those of earlier calls."""
         draft = self._draft
-        del draft.writes[self._first :], draft.ops[self._first_op :]
+        del draft.writes[self._first_write :], draft.ops[self._first_op :]
+        draft.costs += self._take_spent()
         draft.retracted = {op.id for op in draft.ops if isinstance(op, Retract)}
         kept = set(draft.writes)
         self._buffer = {id: write for id, write in self._buffer.items() if write in kept}
-        self._versions = {write.key: write for write in self._buffer.values() if write.key}
+        if any(write not in kept for write, _ in self._versions.values()):
+            corrected = {key: version for key, (_, version) in self._versions.items()}
+            self._versions = {w.key: (w, corrected.get(w.key)) for w in draft.writes if w.key}
 
     def _close(self) -> Draft:
         self._open_ = False
         draft = self._draft
         if self._spent:
             draft.costs += self._take_spent()
+        if self._searches:
+            self._check_searches()
         if gone := draft.retracted:
             # A source that retracts its own trigger does not mean its writes to fall with it.
-            for footing in {write.footing for write in draft.writes}:
-                footing.because = tuple(id for id in footing.because if id not in gone)
-                footing.priors = tuple(id for id in footing.priors if id not in gone)
+            draft.implied = None
+            for one in {write.justification for write in draft.writes}:
+                one.because = tuple(id for id in one.because if id not in gone)
+                one.priors = tuple(id for id in one.priors if id not in gone)
         return draft
 
-    def _take_spent(self) -> list[Spend]:
-        spent, self._spent = self._spent, None
-        return [spent] if spent else []
 
-    def _check_open(self) -> None:
-        if not self._open_:
-            raise RuntimeError("This turn is over: it has committed, failed or timed out.")
-
-    def _footing_on(self, because: tuple[str, ...]) -> Footing:
-        """Writes that cite only some of a batch's cues are redone for those cues alone."""
-        if because not in self._footings:
-            handling = self._handling = self._handling or frozenset(self._cues)
-            own = tuple(id for id in because if id in handling) if len(handling) > 1 else ()
-            self._footings[because] = Footing(because, own or self._footing.cues)
-        return self._footings[because]
-
-    def _add(self, write: Write, current: Node | None, *, read: bool = False) -> str:
-        writes = self._draft.writes
-        same = self._earlier.get((write.kind.name, write.raw)) if self._earlier else None
-        if write.fingerprint:
-            write.id = self._state.merge_id(write.fingerprint)
-        elif current and write.equals(current):
-            write.id = current.id
-        elif same:  # Handling a cue again does not repeat what came of it before.
-            write.id = same.pop()
-        else:
-            write.id = make_id(f"{self._scope}\n{self._times}\n{len(writes) - self._first}")
-        if write.key:
-            if current and (read or self._has_read(write.key, current)):
-                self._build_on(write, current)
-            if not current or write.id != current.id:
-                self._versions[write.key] = write
-                self._versioned.add(write.key)
-        writes.append(write)
-        if write.id not in self._state.nodes or not self._is_live(write.id):
-            self._buffer.setdefault(write.id, write)
-        return write.id
-
-    def _is_live(self, entry_id: str) -> bool:
-        return self._state.holds(entry_id) and super()._lookup(entry_id) is not None
-
-    def _has_read(self, key: Key, current: Node) -> bool:
-        read = self._read
-        return key in read or current.kind.name in read or not read.isdisjoint(current.kind.bases)
-
-    def _build_on(self, write: Write, current: Node) -> None:
-        """Make a write rest on the version that it read.
-
-        With the default grounds, the rest of the call's writes rest on it too. They committed
-        as one and must fall as one, or redoing half a transfer would credit an account twice.
-        """
-        if write.fact.__rules__.supported:
-            return
-        this_call = write.key in self._versioned
-        if write.footing is not self._footing or write.id == current.id or this_call:
-            write.replaces = current.id
-        else:
-            self._footing.priors += (current.id,)
-
-    def _pending(self, write: Write) -> Node:
-        """Show a buffered write as an entry."""
-        stamp = Stamp(self._at, self._terms.author, self._now, self._terms.version, self.round)
-        seq = self._state.seq + 1
-        return Node(write.id or "", seq, write.kind, write.raw, stamp, [], order=write.order)
-
-    def _current(self, key: Key) -> Node | None:
-        committed = super()._version(*key)
-        self._draft.keys[key] = committed.id if committed else None
-        node = self._pending(self._versions[key]) if key in self._versions else committed
-        return None if node and node.id in self._draft.retracted else node
-
-    def _with_own(self, nodes: list[Node], rules: Rules) -> list[Node]:
-        gone = self._draft.retracted
-        if not self._buffer and not gone:
-            return nodes
-        own = (
-            self._pending(write)
-            for write in self._buffer.values()
-            if write.key is None or self._versions.get(write.key) is write
-        )
-        kept = (n for n in nodes if not n.slot or (n.kind.space, n.slot.key) not in self._versions)
-        return [n for n in (*kept, *own) if n.id not in gone and n.is_a(rules.name)]
-
-    def _note(self, rules: Rules) -> None:
-        if rules.key is not None or self._terms.strict:
-            self._draft.regions.add(rules.name)
-            self._read.add(rules.name)
-
-    def _version(self, space: str, key: str) -> Node | None:
-        self._read.add((space, key))
-        return self._current((space, key))
-
-    def _scan(self, rules: Rules, after: int) -> list[Node]:
-        self._note(rules)
-        return self._with_own(super()._scan(rules, after), rules)
-
-    def _match(self, kind: type[Fact], rules: Rules, wanted: dict[str, str]) -> list[Node]:
-        nodes = super()._match(kind, rules, wanted)
-        if rules.key is not None or self._terms.strict:
-            ids, classes, now = [node.id for node in nodes], self._classes, self._now
-
-            def unchanged(state: Any) -> bool:
-                again = View(state, state.position, classes, now)._match(kind, rules, wanted)
-                return [node.id for node in again] == ids
-
-            self._draft.checks.append((rules.name, unchanged))
-            self._read.update((node.kind.space, node.slot.key) for node in nodes if node.slot)
-        found = set(nodes)
-        candidates = self._with_own(nodes, rules)
-        return [node for node in candidates if node in found or self._fits(node, kind, wanted)]
-
-    def _last(self, rules: Rules) -> Node | None:
-        self._note(rules)
-        if own := self._with_own([], rules):
-            return own[-1]
-        shown = (node for node in self._backwards(rules, None) if self._with_own([node], rules))
-        return next(shown, None)
-
-    def _count(self, rules: Rules) -> int:
-        self._note(rules)
-        untouched = not self._buffer and not self._draft.retracted
-        return super()._count(rules) if untouched else len(self._scan(rules, 0))
-
-    def _lookup(self, entry_id: str) -> Node | None:
-        write = self._buffer.get(entry_id)
-        node = self._pending(write) if write else super()._lookup(entry_id)
-        if node and node.slot:
-            current = self._version(node.kind.space, node.slot.key)
-            return current if current and current.id == entry_id else None
-        return None if entry_id in self._draft.retracted else node
-
-
-def _results(earlier: list[Stamp], handling: tuple[str, ...]) -> dict[tuple[str, bytes], list[str]]:
-    """Index what came of these cues before. A keyed version counts only if it was rejected."""
-    wanted = set(handling)
-    grounds = (
-        ground
-        for stamp in earlier
-        for ground in stamp.grounds
-        if not ground.cues or not wanted.isdisjoint(ground.cues)
-    )
-    results: dict[tuple[str, bytes], list[str]] = {}
-    for node in reversed(dict.fromkeys(node for ground in grounds for node in ground.results)):
-        if node.rejected or not node.slot:
-            results.setdefault((node.kind.name, node.raw), []).append(node.id)
-    return results
+_PER_CALL = (
+    *("new", "_cited", "_wrote", "_answered", "_earlier", "_reads", "_cost", "_grouped"),
+    *("_effect_scope", "_adopted_key", "_announced", "_looked", "_has_acted"),
+)

@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from moot._core.board.session import Session
-from moot._core.board.turn import Terms, Turn
+from moot._core.board.turn import Turn
+from moot._core.board.writer import Writer
 from moot._core.errors import BadInput, Contended
 from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt
-from moot._core.model.records import Ending
-from moot._core.state.draft import Draft, Footing, Write, check_text, ids_of
-from moot._core.state.graph import Node
+from moot._core.model.records import Ending, StoredJustification
+from moot._core.state.draft import Draft, Write, check_text, ids_of
+from moot._core.state.graph import NeedsArchive, Node
 
 T = TypeVar("T")
 
@@ -35,8 +36,8 @@ async def post(
     idempotency_key: str | None = None,
 ) -> list[Receipt]:
     check_text(author, "An author")
-    footing = Footing(ids_of(because, "because"))
-    draft = Draft(author, writes=[Write.of(fact, author, footing) for fact in facts])
+    grounds = StoredJustification(ids_of(because, "because"))
+    draft = Draft(author, writes=[Write.of(fact, author, grounds) for fact in facts])
     for write in draft.writes:
         session.admit(write)
         if replaces is not None:
@@ -48,13 +49,19 @@ async def post(
     return (await session.commit_as_author(draft)).receipts
 
 
-def unreserved(target: Write | Node, _: object) -> None:
-    if target.kind.reserved:
-        raise PermissionError(f"Only the runtime writes {target.kind.name}.")
+class Unreserved:
+    """The permit of a transaction, which may write anything that is not the runtime's own."""
+
+    def __init__(self) -> None:
+        self.unrestricted: set[str] = set()
+
+    def __call__(self, target: Write | Node, replaced: object) -> None:
+        if target.kind.reserved:
+            raise PermissionError(f"Only the runtime writes {target.kind.name}.")
 
 
 async def transact(
-    session: Session, fn: Callable[[Turn[Any]], Awaitable[T] | T], terms: Terms
+    session: Session, fn: Callable[[Turn[Any]], Awaitable[T] | T], writer: Writer
 ) -> T:
     if not callable(fn):
         if asyncio.iscoroutine(fn):
@@ -63,23 +70,26 @@ async def transact(
     scope, queue = urandom(12).hex(), None
     async with AsyncExitStack() as waiting:
         for tries in range(MAX_TRIES):
-            turn: Turn[Any] = Turn(session, terms)
-            turn._begin(scope)
+            turn: Turn[Any] = Turn(session, writer)
+            turn._begin_transaction(scope)
             try:
                 result = fn(turn)
                 value: T = await result if isawaitable(result) else result
-            except BaseException:
-                session.record_later(terms.author, turn._close().costs)
+            except BaseException as error:
+                session.record_later(writer.author, turn._close().costs)
+                if isinstance(error, NeedsArchive):
+                    await session.replica.thaw()
+                    continue
                 raise
             draft = turn._close()
             draft.whole = True
-            verdict = await session.commit_as_author(draft)
-            if verdict.ending is not Ending.STALE:
-                _check_accepted(draft, verdict.receipts)
+            outcome = await session.commit_as_author(draft)
+            if outcome.ending is not Ending.STALE:
+                _check_accepted(draft, outcome.receipts)
                 return value
             if queue is None:
                 # Losers of one race take turns, or n of them would need n * n tries.
-                queue = _queues.setdefault((session, verdict.conflict), asyncio.Lock())
+                queue = _queues.setdefault((session, outcome.conflict), asyncio.Lock())
                 await waiting.enter_async_context(queue)
             else:
                 await asyncio.sleep(random.uniform(0, min(tries, 10) / 1000))

@@ -5,17 +5,16 @@ from hashlib import blake2b
 
 from msgspec import json
 
-from moot._core.control.conduct import _is_quiet
-from moot._core.control.result import Hold, StopReason
 from moot._core.model.builtin import Presence
 from moot._core.model.records import Enlist, Report
+from moot._core.scheduler.result import Hold, StopReason
+from moot._core.scheduler.worker import is_quiet
 from moot._core.state.state import State
 
 PRESENCE = Presence.__rules__.name
 
 _FINISHED = (StopReason.QUIESCENT, StopReason.NEEDS_HUMAN)
 _BLOCKED = (Hold.BUDGET, Hold.ROUND_LIMIT, Hold.PARKED, Hold.OUTDATED)
-_TIMED = (Hold.TIMER, Hold.BATCH, Hold.PARKED)
 
 
 def digest(value: object) -> str:
@@ -28,7 +27,7 @@ def team_id(sources: Iterable[Enlist]) -> str:
 
 
 def has_work(state: State) -> bool:
-    return not _is_quiet(state)
+    return not is_quiet(state)
 
 
 def live_workers(state: State) -> tuple[str, ...]:
@@ -42,9 +41,7 @@ def can_sleep(state: State) -> bool:
     """
     if has_work(state):
         return False
-    traces = [ledger.trace for ledger in state.ledgers.values()]
-    if any(trace.note and trace.note.held in _TIMED for trace in traces):
-        return False  # A report does not say when these are due.
+    traces = [history.trace for history in state.sources.values()]
     if any(worker and state.holds(worker) for one in traces for worker in one.started.values()):
         return False
     present = (node.id for node in state.region(PRESENCE).nodes if node.id not in state.runs)
@@ -58,7 +55,7 @@ def last_report(state: State, sources: Collection[str]) -> Report | None:
 
 def due(report: Report | None) -> int | None:
     """Return when a timer, a batch or a retry next needs a worker, in microseconds since 1970."""
-    return None
+    return report.due if report else None
 
 
 def is_blocked(report: Report | None) -> bool:
@@ -74,5 +71,5 @@ def finished_team(state: State) -> tuple[str, Report] | None:
     # A run that began later may have changed what these sources declare.
     if any(other.at > run.at for other in state.runs.values()) or not can_sleep(state):
         return None
-    declared = (state.ledger(name).trace.enlisted for name in run.begin.sources)
+    declared = (state.history(name).trace.enlisted for name in run.begin.sources)
     return team_id(filter(None, declared)), run.report

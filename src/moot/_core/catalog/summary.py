@@ -18,9 +18,9 @@ from moot._core.errors import MootError
 from moot._core.model.builtin import Presence
 from moot._core.model.fact import ROOT, Fact
 from moot._core.model.records import Report
-from moot._core.reasoning.arbiter import Resolution, outcomes
+from moot._core.reasoning.docket import docket
 from moot._core.reasoning.questions import OpenQuestion, questions
-from moot._core.state.graph import Shift
+from moot._core.state.graph import StatusChange
 from moot._core.state.state import State
 from moot._core.stores.port import SUMMARY, Store
 
@@ -118,7 +118,7 @@ async def stored(store: Store, board: str) -> Summary | None:
 def summarize(replica: Replica, earlier: Summary | None) -> Summary:
     """Work out a board's summary. Only other teams' visits are taken from the earlier one."""
     state, view = replica.state, replica.view()
-    asked, traces = questions(view), [ledger.trace for ledger in state.ledgers.values()]
+    asked, traces = questions(view), [history.trace for history in state.sources.values()]
     last_run = next(reversed(state.runs.values()), None)
     report = last_run.report if last_run else None
     dues = [int(one.deadline.timestamp() * 1e6) for one in asked if one.deadline and one.fallback]
@@ -135,7 +135,7 @@ def summarize(replica: Replica, earlier: Summary | None) -> Summary:
         due=min(dues, default=None),
         question_count=len(asked),
         questions=asked if len(json.encode(asked)) <= _QUESTION_BYTES else [],
-        suspended=any(one.reason is Resolution.SUSPENDED for one in outcomes(view)),
+        suspended=bool(docket(view).suspended),
         visits=earlier.visits if earlier else {},
     )
     if finished := progress.finished_team(state):
@@ -147,8 +147,10 @@ def summarize(replica: Replica, earlier: Summary | None) -> Summary:
 def _last_activity(state: State) -> int | None:
     """Give the time at which an entry was last posted or changed, workers' presences aside."""
     for change in chain(reversed(state.journal), reversed(state.region(ROOT).nodes)):
-        if (change.node if isinstance(change, Shift) else change).kind.name != progress.PRESENCE:
-            return change.stamp.at
+        if (
+            change.node if isinstance(change, StatusChange) else change
+        ).kind.name != progress.PRESENCE:
+            return change.commit.at
     return None
 
 

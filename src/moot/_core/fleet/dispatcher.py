@@ -16,11 +16,11 @@ from typing import Any
 
 from moot._core.catalog import scan
 from moot._core.catalog.summary import decode
-from moot._core.control.result import Result
 from moot._core.errors import BoardGone, NoSuchBoard, StoreError, StoreUnavailable
 from moot._core.facade import Board
 from moot._core.fleet.roster import Roster
 from moot._core.fleet.visits import TeamIds, Visitor, Work, now
+from moot._core.scheduler.result import Result
 from moot._core.stores.port import Store, SummaryRow
 
 logger = logging.getLogger("moot.fleet")

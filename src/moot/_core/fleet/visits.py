@@ -16,9 +16,9 @@ from moot._core.board.log import Log
 from moot._core.board.replica import Replica
 from moot._core.catalog import progress
 from moot._core.catalog.summary import Summary, Visit, stored, summarize
-from moot._core.control.result import Hold, Result
 from moot._core.facade import Board
 from moot._core.model.records import Begin, Commit, Declare, Enlist, Post, Report, Retract
+from moot._core.scheduler.result import Hold, Result
 from moot._core.stores.port import Store
 
 logger = logging.getLogger("moot.fleet")

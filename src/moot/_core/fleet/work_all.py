@@ -7,16 +7,16 @@ from typing import Any
 
 from moot._core.board.session import Tracer
 from moot._core.catalog.progress import digest, team_id
-from moot._core.control.drivers import Eager
-from moot._core.control.limits import Limits
-from moot._core.control.result import Result
-from moot._core.control.source import Source
-from moot._core.control.team import assemble
 from moot._core.errors import BadInput
 from moot._core.facade import Board
 from moot._core.fleet.dispatcher import MOST_OPEN, Dispatcher
 from moot._core.fleet.visits import TeamIds
 from moot._core.model.codec import declaration
+from moot._core.scheduler.drivers import Eager
+from moot._core.scheduler.result import Result
+from moot._core.sources.limits import Limits
+from moot._core.sources.source import Source
+from moot._core.sources.team import assemble
 from moot._core.stores.registry import PRIVATE_MEMORY, Location, opened, resolve
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field, JsonValue
 
-from moot._core.model.fact import Fact
+from moot._core.model.fact import PUBLIC, Fact
 
 
 class Setting(Fact, key="name", name="moot.Setting"):
@@ -27,4 +27,5 @@ class Presence(Fact, name="moot.Presence"):
 
 
 Setting.__rules__.blind = Alias.__rules__.blind = True
+PUBLIC.update((Setting.__rules__.name, Alias.__rules__.name))
 Presence.__rules__.reserved = Presence.__rules__.pinned = True

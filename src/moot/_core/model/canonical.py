@@ -78,6 +78,6 @@ def fingerprint(text: str) -> str:
     return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def make_id(text: str) -> str:
+def make_id(text: str, value: bytes = b"") -> str:
     """Ids are derived and not drawn, so that a repeated or resumed run gives the same board."""
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    return blake2b(text.encode() + value, digest_size=8).hexdigest()

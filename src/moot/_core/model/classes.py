@@ -1,5 +1,6 @@
 """Finding a class for a stored type, or standing in for one that this program lacks."""
 
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from types import new_class
@@ -16,13 +17,13 @@ class Classes:
     """The fact classes that one open board has met."""
 
     def __init__(self) -> None:
-        self._used: dict[str, type[Fact]] = {}
+        self.used: dict[str, type[Fact]] = {}
         self._stand_ins: dict[str, type[Fact]] = {}
 
     def use(self, kind: type[Fact]) -> None:
         """Note a class that writes or watches, and refuse a namesake from elsewhere."""
         name = kind.__rules__.name
-        known = self._used.get(name)
+        known = self.used.get(name)
         if known is kind or kind in self._stand_ins.values():
             return
         if known and known.__module__ != kind.__module__:
@@ -31,16 +32,16 @@ class Classes:
                 f"{kind.__qualname__} would share the region {name!r}. Give one of them "
                 f'another stored name: class {kind.__name__}(Fact, name="...").'
             )
-        self._used[name] = kind
+        self.used[name] = kind
 
     def named(self, name: str) -> type[Fact] | None:
-        return self._used.get(name) or loaded.get(name)
+        return self.used.get(name) or loaded.get(name)
 
     def find(self, stored: Declare, wanted: type[Fact] = Fact) -> type[Fact]:
         """Give the most exact class at hand that is a `wanted`."""
         if stored.name == wanted.__rules__.name:
             return wanted
-        kind = self._used.get(stored.name)
+        kind = self.used.get(stored.name)
         if kind is None and (kind := loaded.get(stored.name)) and wanted is Fact:
             # Nobody asked for this class, and it may be a stranger with the same name.
             kind = kind if declaration(kind).digest == stored.digest else None
@@ -77,7 +78,7 @@ def _stand_in(stored: Declare) -> type[Fact]:
     else:
         loaded[stored.name] = previous
     settings = {name: getattr(stored, name) for name in Rules.__slots__ if hasattr(stored, name)}
-    made.__rules__ = Rules(**settings, supported=made.__rules__.supported, declared=stored)
+    made.__rules__ = replace(made.__rules__, **settings, declared=stored)
     return made
 
 

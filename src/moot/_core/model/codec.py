@@ -33,7 +33,9 @@ def encode(fact: Fact) -> bytes:
     """Give a fact's JSON, having checked that it reads back as the same fact."""
     kind = type(fact)
     try:
-        raw = _dump(fact)
+        raw = kind.__pydantic_serializer__.to_json(
+            fact, by_alias=False, round_trip=True, warnings=False
+        )
         if len(raw) > MAX_VALUE_BYTES:
             raise ValueError(f"it is over the limit of {MAX_VALUE_BYTES >> 20} MiB")
         back = kind.__pydantic_validator__.validate_json(raw, by_alias=False, by_name=True)
@@ -47,11 +49,6 @@ def encode(fact: Fact) -> bytes:
                     "the exact type of what it holds, or convert that to plain JSON values."
                 )
     return raw
-
-
-def _dump(fact: Fact) -> bytes:
-    serializer = type(fact).__pydantic_serializer__
-    return serializer.to_json(fact, by_alias=False, round_trip=True, warnings=False)
 
 
 def same(a: Any, b: Any) -> bool:
@@ -73,7 +70,7 @@ def decode(kind: type[F], stored: Declare, raw: bytes) -> F:
     try:
         if stored.name != kind.__rules__.name:
             return kind.model_validate_json(raw, extra="ignore", by_alias=False, by_name=True)
-        if stored.digest != declaration(kind).digest:
+        if stored.digest != (kind.__rules__.declared or declaration(kind)).digest:
             return _decode_changed(kind, stored, raw)
         fact: F = kind.__pydantic_validator__.validate_json(raw, by_alias=False, by_name=True)
     except ValidationError as error:
@@ -96,7 +93,7 @@ def _decode_changed(kind: type[F], stored: Declare, raw: bytes) -> F:
     fact = kind.model_validate_json(json.encode(data), by_alias=False, by_name=True)
     if stored.version == version:
         # Pydantic would coerce "12" to 12. Without an upgrade, old values must stay as they were.
-        now, unordered = json.decode(_dump(fact)), _holds_sets(stored)
+        now, unordered = json.decode(encode(fact)), _holds_sets(stored)
         for name, value in data.items():
             recoded = _holds_bytes(stored, name) != _holds_bytes(declaration(kind), name)
             if (value and recoded) or not _extends(now.get(name), value, unordered=unordered):

@@ -1,6 +1,6 @@
 """Facts, and the rules that their class keywords set."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
@@ -11,6 +11,9 @@ from moot._core.model.records import Declare
 
 ROOT = "Fact"
 """The region that holds every entry."""
+
+PUBLIC: set[str] = set()
+"""The regions that every source may read without declaring them."""
 
 Fields = str | Sequence[str]
 
@@ -32,7 +35,22 @@ class Rules:
     pinned: bool = False
     reserved: bool = False
     supported: bool = False
+    """It has a `supports` field."""
     declared: Declare | None = field(default=None, repr=False)
+
+    # The rest is not stored. It lets Moot's own types say what is special about them, so that the
+    # layers below need not know them by name.
+
+    effect: bool = False
+    """It records something that happened, so a trigger gives at most one set of them."""
+    personal: bool = False
+    """It is put to a person or comes from one. It holds only while all that it read does."""
+    weighed: bool = False
+    """The write gate refuses one whose `weight` is low."""
+    read_with: tuple[str, ...] = ()
+    """Regions that a source may read if it may read this one."""
+    derived_from: tuple[str, ...] = ()
+    """Regions whose entries lead to this one's through the runtime or a person."""
 
 
 loaded: WeakValueDictionary[str, type["Fact"]] = WeakValueDictionary()
@@ -94,6 +112,7 @@ class Fact(BaseModel):
             rules.merge = bool(merge) if merge is None or isinstance(merge, bool) else _names(merge)
         rules.order_by = order_by or parent.order_by
         rules.lasting = parent.lasting if lasting is None else lasting
+        rules.effect = parent.effect if lasting is None else lasting
         cls.__rules__ = rules
 
     @classmethod
@@ -117,12 +136,19 @@ class Fact(BaseModel):
         return data
 
     def _topic(self) -> str | None:
-        """Name what this is about, for entries that hold only until that subject changes."""
+        """Name what this is about. A change to a subject cancels format 1's decisions on it."""
         return None
 
     def _mentions(self) -> Sequence[str]:
         """Give ids that must exist, though the fact does not rest on them."""
         return ()
+
+    def _without(self, ids: Set[str]) -> Self:
+        """Return this fact with some ids taken out of its links."""
+        supports = vars(self)["supports"]
+        return self.model_copy(
+            update={"supports": type(supports)(i for i in supports if i not in ids)}
+        )
 
     @classmethod
     def _combined(cls, findings: Sequence[Self]) -> Self:

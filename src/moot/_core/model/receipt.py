@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class WriteReason(StrEnum):
+    """Why a write was accepted or refused."""
+
     OK = "ok"
     DUPLICATE = "duplicate"
     DUPLICATE_IDEMPOTENCY_KEY = "duplicate_idempotency_key"

@@ -7,14 +7,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from moot._core.model.fact import Fact
+from moot._core.model.canonical import make_id, moment
+from moot._core.model.fact import PUBLIC, Fact
+from moot._core.reasoning.escalation import POLICY, RED_LINES, alarms, last_decision
 from moot._core.reasoning.hypotheses import standing
+from moot._core.reasoning.subjects import CONCLUSION, DECISION, Subject, subject, subjects
 from moot._core.reasoning.vocabulary import UNKNOWN, Conclusion, Confidence, Texts
 from moot._core.state.entry import Entry
-from moot._core.state.graph import Status
+from moot._core.state.graph import HELD, OUTDATED, CommitInfo, Node
 from moot._core.state.view import View
 
-POLICY_TOPIC = "arbiter"
+CONFLICT = "conflict-"
 
 
 class Arbiter(Fact, key=(), name="moot.Arbiter"):
@@ -24,8 +27,8 @@ class Arbiter(Fact, key=(), name="moot.Arbiter"):
     lead: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """The margin that a winner needs: by default 3 supports, or a weight of 1."""
     factor: float = Field(default=2, ge=1, allow_inf_nan=False)
-    red_lines: Texts = ("data_exfiltration_confirmed", "ransomware_detected")
-    """Verdicts that always go to a human."""
+    red_lines: Texts = RED_LINES
+    """Verdicts that always go to a human, whatever their letter case and separators."""
     suspend_below: float = Field(default=0, ge=0, allow_inf_nan=False)
     """While every side scores less than this, the conflict is suspended."""
     patience: float = Field(default=3600, ge=0, le=1e9)
@@ -34,11 +37,11 @@ class Arbiter(Fact, key=(), name="moot.Arbiter"):
     """Your own policy: the author whose conclusion settles a conflict, if it came last."""
 
     def _topic(self) -> str:
-        return POLICY_TOPIC
+        return "arbiter"
 
 
 class Decision(Fact, name="moot.Decision"):
-    """A human's verdict on a subject. It falls if the conclusions or their supports change."""
+    """A human's verdict on a subject. If its grounds change, the subject goes back to a human."""
 
     about: str
     verdict: str
@@ -46,14 +49,12 @@ class Decision(Fact, name="moot.Decision"):
     note: str = ""
 
     def _topic(self) -> str:
-        return decision_topic(self.about)
-
-
-def decision_topic(about: str) -> str:
-    return f"decision:{about}"
+        return f"decision:{self.about}"
 
 
 class Resolution(StrEnum):
+    """How a subject came to its outcome."""
+
     NO_CONCLUSION = "no_conclusion"
     UNOPPOSED = "unopposed"
     ARBITRATED = "arbitrated"
@@ -72,11 +73,17 @@ class Ruling(Fact, name="moot.Ruling"):
 
 
 Arbiter.__rules__.blind = True
+Ruling.__rules__.derived_from = (CONCLUSION, DECISION, POLICY)
+PUBLIC.update((POLICY, DECISION))
 for _kind in (Decision, Ruling):
     _kind.__rules__.reserved = _kind.__rules__.pinned = True
 
+_DEFAULT = Arbiter()
+
 
 class OutcomeStatus(StrEnum):
+    """Whether a subject has a verdict."""
+
     CONCLUSIVE = "conclusive"
     INCONCLUSIVE = "inconclusive"
     NO_CONCLUSION = "no_conclusion"
@@ -97,6 +104,8 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """What the board holds about one subject."""
+
     status: OutcomeStatus
     verdict: str | None
     """None unless conclusive."""
@@ -113,20 +122,35 @@ class Outcome:
 
 def outcome(view: View, about: str) -> Outcome:
     """Say what the board holds about a subject."""
-    stored = view.get(Arbiter)
-    policy = stored.value if stored else Arbiter()
-    conclusions = view.find(Conclusion, about=about)
-    sides = _sides(view, policy, conclusions + _unanswered_alarms(view, policy, conclusions))
-    if not sides:
+    state, at, policy = view._state, view.position, _policy(view)
+    known = subject(state, about)
+    conclusions = _conclusions(view, about)
+    view.find(Decision, about=about)  # So that a turn's result follows a decision.
+    crossed = [view._as_base(node, Conclusion) for node in alarms(state, known, at)]
+    held = {entry.id for entry in conclusions}
+    sides = _sides(view, policy, conclusions + [one for one in crossed if one.id not in held])
+    in_flux = is_in_flux(view, about)
+    if not sides and not in_flux:
         none = (OutcomeStatus.NO_CONCLUSION, None, (), False, Resolution.NO_CONCLUSION)
         return Outcome(*none, about, "Nobody has concluded anything.")
-    if decisions := view.find(Decision, about=about):
-        decision = decisions[0].value
-        reason, verdict, why = Resolution.DECIDED, decision.verdict, f"{decision.by} decided."
+    decided = last_decision(known, at)
+    if crossed:
+        reason, verdict = Resolution.ESCALATED, ""
+        why = f"{crossed[0].value.verdict} is a red line, so a human must decide."
+    elif in_flux:
+        reason, verdict, why = Resolution.SUSPENDED, "", "Its grounds are being worked out again."
+    elif decided:
+        reason, verdict, why = _decided(view._as_base(decided, Decision))
+        if not verdict and _weigh(policy, sides, view.taken_at)[0] is Resolution.KEPT_BOTH:
+            reason = Resolution.KEPT_BOTH
+    elif _stayed_weak(view, known, about):
+        reason, verdict, why = Resolution.ESCALATED, "", "Every side stayed weak past the deadline."
     else:
         reason, verdict, why = _weigh(policy, sides, view.taken_at)
     doubted = reason is Resolution.ARBITRATED and policy.by == "confidence"
-    shared = set.intersection(*(set(side.supports) for side in sides))
+    shared = (
+        [id for id in sides[0].supports if all(id in s.supports for s in sides)] if sides else []
+    )
     return Outcome(
         OutcomeStatus.CONCLUSIVE if verdict else OutcomeStatus.INCONCLUSIVE,
         verdict or None,
@@ -141,44 +165,82 @@ def outcome(view: View, about: str) -> Outcome:
             else side
             for side in sides
         ),
-        tuple(id for id in sides[0].supports if id in shared),
+        tuple(shared),
     )
 
 
 def outcomes(view: View) -> list[Outcome]:
-    """Give the outcome of every subject that has a conclusion."""
-    subjects = dict.fromkeys(entry.value.about for entry in view.all(Conclusion))
-    return [outcome(view, about) for about in subjects]
+    """Return the outcome of every subject that has a conclusion, or an escalation that is open."""
+    view.count(Conclusion)  # So that a turn's result follows new subjects.
+    found = (outcome(view, about) for about in list(subjects(view._state).by_name))
+    return [one for one in found if one.status is not OutcomeStatus.NO_CONCLUSION]
 
 
-def awaits_human(view: View, entry_id: str) -> bool:
-    """Say whether an entry is a red-line conclusion on which no human has decided."""
-    node = view._lookup(entry_id)
-    if node is None or not node.is_a(Conclusion.__rules__.name):
+def conflict_id(found: Outcome) -> str:
+    """Name the state of a subject. It changes whenever a conclusion or a support does."""
+    conclusions = (entry.id for side in found.sides for entry in side.conclusions)
+    supports = (id for side in found.sides for id in side.supports)
+    return CONFLICT + make_id(" ".join((*conclusions, *supports)))
+
+
+def is_in_flux(view: View, about: str) -> bool:
+    """Say whether one of a subject's conclusions, or one of their supports, is outdated."""
+    state, at = view._state, view.position
+    if not state.outdated and at >= state.revised:
         return False
-    found, stored = view._wrap(node, Conclusion).value, view.get(Arbiter)
-    red_lines = (stored.value if stored else Arbiter()).red_lines
-    return found.verdict in red_lines and not view.find(Decision, about=found.about)
+    slots = filter(None, (state.slot(CONCLUSION, key) for key in list(subject(state, about).keys)))
+    current = list(filter(None, (slot.current_at(at) for slot in slots)))
+    cited = (
+        one.because[0]
+        for node in current
+        for one in node.justifications
+        if one.support and not one.cancelled
+    )
+    return any(node.status_at(at) is OUTDATED for node in (*current, *cited))
 
 
-def _unanswered_alarms(
-    view: View, policy: Arbiter, conclusions: list[Entry[Conclusion]]
-) -> list[Entry[Conclusion]]:
-    """Find red lines that their authors have replaced. Only a human may close an escalation."""
-    alarms = []
-    for entry in conclusions:
-        if entry.value.verdict in policy.red_lines or not entry._node.slot:
+def _policy(view: View) -> Arbiter:
+    stored = view.get(Arbiter)
+    return stored.value if stored else _DEFAULT
+
+
+def _conclusions(view: View, about: str) -> list[Entry[Conclusion]]:
+    nodes = view._find(Conclusion, view._open(Conclusion), {"about": about})
+    return [view._as_base(node, Conclusion) for node in nodes]
+
+
+def _decided(entry: Entry[Decision]) -> tuple[Resolution, str, str]:
+    decision = entry.value
+    if entry.status in HELD:
+        return Resolution.DECIDED, decision.verdict, f"{decision.by} decided."
+    why = f"{decision.by} decided {decision.verdict}, and the grounds have changed since."
+    return Resolution.ESCALATED, "", why
+
+
+def _stayed_weak(view: View, known: Subject, about: str) -> bool:
+    """Say whether a suspended conflict ever passed its deadline, with no person acting since."""
+    state = view._state
+    policies = state.region(POLICY).nodes
+    if not any(view._as_base(node, Arbiter).value.suspend_below for node in policies):
+        return False
+    nodes: list[Node] = [node for some in list(known.by_verdict.values()) for node in some]
+    nodes += [one.because[0] for node in nodes for one in node.justifications if one.support]
+    commits: dict[int, CommitInfo] = {
+        one.commit.position: one.commit
+        for node in (*nodes, *policies)
+        for one in (node, *node.changes)
+    }
+    for position in sorted(commits, reverse=True):
+        if position > view.position:
             continue
-        versions = (
-            view._wrap(node, Conclusion)
-            for node in entry._node.slot.stack[::-1]
-            if node.status_at(view.position) is Status.REPLACED
-        )
-        if alarm := next((v for v in versions if v.value.verdict in policy.red_lines), None):
-            decisions = view.page(Decision, limit=2**31, history=True)
-            if not any(d.seq > alarm.seq and d.value.about == alarm.value.about for d in decisions):
-                alarms.append(alarm)
-    return alarms
+        if commits[position].by_person or position <= state.horizon:
+            return False
+        before = View(state, position - 1, view._classes, commits[position].at)
+        policy = _policy(before)
+        sides = _sides(before, policy, _conclusions(before, about))
+        if sides and _weigh(policy, sides, moment(commits[position].at))[0] is Resolution.ESCALATED:
+            return True
+    return False
 
 
 def _sides(view: View, policy: Arbiter, conclusions: list[Entry[Conclusion]]) -> list[Side]:
@@ -207,9 +269,7 @@ def _weight(view: View, entry_id: str) -> float:
 
 
 def _weigh(policy: Arbiter, sides: list[Side], now: datetime) -> tuple[Resolution, str, str]:
-    """Give the resolution, the winning verdict if there is one, and a sentence to explain."""
-    if red := next((side for side in sides if side.verdict in policy.red_lines), None):
-        return Resolution.ESCALATED, "", f"{red.verdict} is a red line, so a human must decide."
+    """Return the resolution, the winning verdict if there is one, and a sentence to explain."""
     if len(sides) == 1:
         return Resolution.UNOPPOSED, sides[0].verdict, "No other verdict has been put forward."
     if policy.judge:

@@ -11,6 +11,8 @@ from moot._core.state.view import View
 
 
 class HypothesisState(StrEnum):
+    """Where a hypothesis stands, by its links that still hold."""
+
     PROPOSED = "proposed"
     SUPPORTED = "supported"
     REFUTED = "refuted"
@@ -19,6 +21,8 @@ class HypothesisState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
+    """A hypothesis, with the supports and refutations that still stand."""
+
     entry: Entry[Hypothesis]
     state: HypothesisState
     supports: tuple[str, ...]
@@ -26,6 +30,7 @@ class Assessment:
 
     @property
     def net(self) -> int:
+        """Supports less refutations."""
         return len(self.supports) - len(self.refutes)
 
 

@@ -11,6 +11,8 @@ from moot._core.model.fact import Fact
 UNKNOWN = "unknown"
 """The verdict that abstains."""
 
+QUESTION, ANSWER = "moot.Question", "moot.Answer"
+
 
 def _not_blank(text: str) -> str:
     if not text.strip():
@@ -69,6 +71,10 @@ class Hypothesis(Fact, merge=("phenomenon", "claim"), lasting=True, name="moot.H
     def _mentions(self) -> Sequence[str]:
         return self.refutes
 
+    def _without(self, ids: Set[str]) -> Self:
+        refutes = tuple(id for id in self.refutes if id not in ids)
+        return super()._without(ids).model_copy(update={"refutes": refutes})
+
     @classmethod
     def _combined(cls, findings: Sequence[Self]) -> Self:
         refutes = tuple(dict.fromkeys(id for finding in findings for id in finding.refutes))
@@ -95,12 +101,9 @@ class Conclusion(Fact, key="about", name="moot.Conclusion"):
     supports: Texts = ()
 
     def _topic(self) -> str:
-        return subject_topic(self.about)
+        return f"conclusions:{self.about}"
 
 
-def subject_topic(about: str) -> str:
-    return f"conclusions:{about}"
-
-
-Hypothesis.__rules__.pinned = True
+Evidence.__rules__.weighed = True
+Hypothesis.__rules__.pinned, Hypothesis.__rules__.effect = True, False
 Conclusion.__rules__.per_author = Conclusion.__rules__.blind = True

@@ -17,13 +17,20 @@ _position = attrgetter("position")
 
 
 class ChangeKind(StrEnum):
+    """What happened to an entry. It is live after `posted` and `revived`, and otherwise not."""
+
     POSTED = "posted"
     REPLACED = "replaced"
+    OUTDATED = "outdated"
     WITHDRAWN = "withdrawn"
     REVIVED = "revived"
 
 
-_KINDS = {Status.LIVE: ChangeKind.REVIVED, Status.REPLACED: ChangeKind.REPLACED}
+_KINDS = {
+    Status.LIVE: ChangeKind.REVIVED,
+    Status.REPLACED: ChangeKind.REPLACED,
+    Status.OUTDATED: ChangeKind.OUTDATED,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +55,10 @@ def changes(
             entry = Entry(node, item.position, classes.find(node.kind, wanted))
             kind = _KINDS.get(item.status, ChangeKind.WITHDRAWN)
             yield Change(
-                item.position, ChangeKind.POSTED if item is node else kind, entry, item.stamp.author
+                item.position,
+                ChangeKind.POSTED if item is node else kind,
+                entry,
+                item.commit.author,
             )
 
 

@@ -12,28 +12,26 @@ from moot._core.model import codec
 from moot._core.model.canonical import fingerprint, rank, spell
 from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt, WriteReason
-from moot._core.model.records import AnyOp, Declare, Ending, Finish, Start
-from moot._core.state.graph import Node
+from moot._core.model.records import (
+    AnyOp,
+    Declare,
+    Ending,
+    Finish,
+    Place,
+    Start,
+    StoredJustification,
+)
 from moot._core.state.state import State
 
 Key = tuple[str, str]
 """A key's space and its spelling."""
 
 
-class Footing(Struct, eq=False):
-    """What some writes rest on. `Basis` is its stored form."""
-
-    because: tuple[str, ...] = ()
-    cues: tuple[str, ...] = ()
-    priors: tuple[str, ...] = ()
-    until: tuple[str, ...] = ()
-
-
 class Write(Struct, eq=False):
     fact: Fact
     kind: Declare
     raw: bytes
-    footing: Footing
+    justification: StoredJustification
     id: str | None = None
     """Known in a turn, where later writes may cite it. Otherwise it is settled on commit."""
     key: Key | None = None
@@ -41,14 +39,18 @@ class Write(Struct, eq=False):
     fingerprint: str | None = None
     order: int | float | str | None = None
     supports: tuple[str, ...] = ()
+    place: Place | None = None
+    over: str | None = None
+    """The version that was on top when a source wrote a key without reading it."""
 
     @classmethod
-    def of(cls, fact: Fact, author: str, footing: Footing) -> "Write":
+    def of(cls, fact: Fact, author: str, justification: StoredJustification) -> "Write":
         """Encode a fact, and work out all that its class says about it."""
         if not isinstance(fact, Fact) or type(fact) is Fact:
             raise _not_a_fact(fact)
         rules = fact.__rules__
-        write = cls(fact, codec.declaration(type(fact)), codec.encode(fact), footing)
+        kind = rules.declared or codec.declaration(type(fact))
+        write = cls(fact, kind, codec.encode(fact), justification)
         if rules.key is not None:
             parts = [getattr(fact, name) for name in rules.key] + [author] * rules.per_author
             write.key = (rules.space, spell(parts[0] if len(parts) == 1 else parts))
@@ -65,13 +67,14 @@ class Write(Struct, eq=False):
             write.supports = ids_of(vars(fact)["supports"] or (), "supports")
         return write
 
-    def equals(self, other: "Node | Write") -> bool:
-        if other.kind.name != self.kind.name:
+    def equals(self, kind: Declare, raw: bytes) -> bool:
+        """Say whether a stored value is the same fact, however it is spelled."""
+        if kind.name != self.kind.name:
             return False
-        if other.raw == self.raw or other.kind.version != self.kind.version:
-            return other.raw == self.raw
+        if raw == self.raw or kind.version != self.kind.version:
+            return raw == self.raw
         try:
-            return codec.decode(type(self.fact), other.kind, other.raw) == self.fact
+            return codec.decode(type(self.fact), kind, raw) == self.fact
         except SchemaMismatch:
             return False
 
@@ -126,19 +129,31 @@ class Draft(Struct, eq=False):
     """The version that was read of each key."""
     regions: set[str] = set()
     """Regions that must not have changed at all."""
-    checks: list[tuple[str, Callable[[State], bool]]] = []
-    """Further conditions, each with the region or other subject that it looks at."""
+    checks: list[tuple[object, Callable[[State], bool]]] = []
+    """Further conditions, each with the region, key or other subject that it looks at."""
     fence: str | None = None
     """A presence that must still be live."""
     idempotency_key: str | None = None
     claim: Start | None = None
     finish: Finish | None = None
-    screen: Callable[[State, Write, list[Write]], WriteReason | None] | None = None
+    again: int = 0
+    """It takes the place of the commit at this position, which handled the same trigger."""
+    gate: "GateCheck | None" = None
     whole: bool = False
     """One refused write refuses them all."""
+    alone: bool = False
+    """It must be judged with no other commit ahead of it in its record."""
+    implied: StoredJustification | None = None
+    """The justification that the fold assumes if a commit stores none."""
+    paid: bool = False
+    """It has had its effect, so its lasting writes go in even if it is stale."""
 
 
-class Verdict(Struct, eq=False):
+GateCheck = Callable[[State, Write, Iterable[Write]], tuple[WriteReason, str | None] | None]
+"""Refuses a write, given those accepted before it. For a repeat it also names the original."""
+
+
+class CommitResult(Struct, eq=False):
     """What became of a draft."""
 
     ending: Ending

@@ -8,7 +8,7 @@ from msgspec import json
 from moot._core.model import codec
 from moot._core.model.canonical import moment
 from moot._core.model.fact import Fact
-from moot._core.state.graph import Node, Status
+from moot._core.state.graph import LIVE, Findings, Node, Status
 
 F_co = TypeVar("F_co", bound=Fact, covariant=True)
 
@@ -24,6 +24,7 @@ class Entry(Generic[F_co]):
 
     @property
     def id(self) -> str:
+        """Sixteen hexadecimal digits, unique within the board."""
         return self._node.id
 
     @property
@@ -36,25 +37,33 @@ class Entry(Generic[F_co]):
         """The reader's own copy: changing a list or a dict inside it cannot touch the board."""
         if self._value is None:
             node = self._node
-            value = codec.decode(self._class, node.kind, node.raw)
-            if node.repeats:
-                revoked = self._cancelled()
-                findings = [value] if node.position not in revoked else []
-                findings += (
-                    codec.decode(self._class, node.kind, raw)
-                    for position, raw in list(node.repeats)
-                    if position <= self._at and position not in revoked
-                )
-                value = self._class._combined(findings or [value])
-            self._value = value
+            if node.merged:
+                self._value = self._merged_value(node.merged)
+            else:
+                self._value = codec.decode(self._class, node.kind, node.raw)
         return self._value
+
+    def _merged_value(self, findings: Findings) -> F_co:
+        node = self._node
+        value = codec.decode(self._class, *node.value_at(self._at))
+        if not findings.links:
+            return value
+        revoked = self._cancelled()
+        values = [value] if node.position not in revoked else []
+        values += (
+            codec.decode(self._class, node.kind, raw)
+            for position, raw in list(findings.links)
+            if position <= self._at and position not in revoked
+        )
+        return self._class._combined(values or [value])
 
     @property
     def data(self) -> dict[str, Any]:
         """The value as JSON, which needs no class."""
-        if self._node.repeats:
+        node = self._node
+        if node.merged and node.merged.links:
             return self.value.model_dump(mode="json", by_alias=False, round_trip=True)
-        return cast(dict[str, Any], json.decode(self._node.raw))
+        return cast(dict[str, Any], json.decode(node.value_at(self._at)[1]))
 
     @property
     def type(self) -> str:
@@ -63,18 +72,20 @@ class Entry(Generic[F_co]):
 
     @property
     def author(self) -> str:
-        return self._node.stamp.author
+        """The source or the person who first posted it."""
+        return self._node.commit.author
 
     @property
     def finders(self) -> tuple[str, ...]:
         """Everyone who has posted this value, the author first."""
-        stamps = (ground.stamp for ground in self._node.grounds)
-        found = dict.fromkeys(stamp.author for stamp in stamps if stamp.position <= self._at)
+        commits = (justification.commit for justification in self._node.justifications)
+        found = dict.fromkeys(one.author for one in commits if one.position <= self._at)
         return tuple(found) or (self.author,)
 
     @property
     def posted_at(self) -> datetime:
-        return moment(self._node.stamp.at)
+        """When it was posted, by the clock of whoever posted it."""
+        return moment(self._node.commit.at)
 
     @property
     def position(self) -> int:
@@ -84,22 +95,23 @@ class Entry(Generic[F_co]):
     @property
     def version(self) -> int:
         """The version of the source that posted it."""
-        return self._node.stamp.version
+        return self._node.commit.version
 
     @property
     def round(self) -> int:
         """The round in which it was posted. Input has 0."""
-        return self._node.stamp.round
+        return self._node.commit.round
 
     @property
     def status(self) -> Status:
-        return self._node.status_at(self._at) or Status.LIVE
+        """Whether it held as of the snapshot."""
+        return self._node.status_at(self._at) or LIVE
 
     def _cancelled(self) -> set[int]:
-        """Give the positions of the findings that have no ground left."""
-        grounds = list(self._node.grounds)
-        open_ = {way.stamp.position for way in grounds if not 0 < way.cancelled <= self._at}
-        return {way.stamp.position for way in grounds} - open_
+        """Return the positions of the findings whose justifications are all cancelled."""
+        every = list(self._node.justifications)
+        left = {one.commit.position for one in every if not 0 < one.cancelled <= self._at}
+        return {one.commit.position for one in every} - left
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and (self.id, self.data) == (other.id, other.data)

@@ -1,270 +1,508 @@
-"""Applying a commit to the state. This runs no user's code and reads no clock."""
+"""Applying a commit to the state. This runs no user's code and reads no clock.
+
+Every process must come to the same state from the same log, whatever it has dropped from memory.
+So where the outcome depends on an archived entry, the fold raises `NeedsArchive`, and the caller
+folds the log again from its start.
+"""
 
 from sys import intern
 
 from msgspec.structs import replace
 
-from moot._core.model import cues
+from moot._core.model import trigger_ids
 from moot._core.model.fact import ROOT
 from moot._core.model.records import (
     HANDLING,
     Again,
-    AnyOp,
     Archive,
-    Begin,
+    Call,
     Commit,
     Declare,
-    Enlist,
+    Drop,
+    Ending,
     Finish,
-    Keep,
-    Note,
+    Place,
     Post,
-    Report,
+    Redo,
     Restore,
     Retract,
     Revoke,
-    Spend,
-    Start,
+    StoredJustification,
 )
-from moot._core.state.graph import Cold, Event, Ground, Node, Relinked, Shift, Slot, Stamp, Status
-from moot._core.state.ledger import count
-from moot._core.state.state import Run, State
-from moot._core.state.truth import Settling
-
-MAX_RUNS = 100
+from moot._core.state import bookkeeping, reads, redo, truth, versions
+from moot._core.state.graph import (
+    ARCHIVED,
+    FALLEN,
+    ActivationRecord,
+    CommitInfo,
+    Event,
+    Findings,
+    Justification,
+    NeedsArchive,
+    Node,
+    Parking,
+    ReadSet,
+    Refound,
+    Rejection,
+    Slot,
+    StatusChange,
+    Version,
+)
+from moot._core.state.source_history import SourceHistory, Trace
+from moot._core.state.state import State
+from moot._core.state.update import Update
 
 _UNKNOWN = Declare(name=ROOT, digest="", schema={})
-_NO_NOTE = Note()
+_ONE_CALL = (Call(),)
+_PARKED = Ending.PARKED
 
 
 def fold(state: State, commit: Commit) -> list[Event]:
     """Advance the state by one commit, and say what happened.
 
-    After `Cold` the state is fit only for reading earlier positions.
+    After `NeedsArchive` the state is fit only for reading earlier positions.
     """
-    return _Folding(state, commit).run()
+    return _Fold(state, commit).run()
 
 
-class _Folding:
-    __slots__ = ("_commit", "_events", "_settling", "_shared", "_stamp", "_state")
+class _Fold:
+    __slots__ = (
+        "_activations",
+        "_commit",
+        "_corrected",
+        "_events",
+        "_info",
+        "_made",
+        "_shared",
+        "_state",
+        "_trace",
+        "_update",
+    )
 
     def __init__(self, state: State, commit: Commit) -> None:
         self._state, self._commit = state, commit
         author = intern(commit.author)
-        self._stamp = Stamp(state.position + 1, author, commit.at, commit.version, commit.round)
+        self._info = CommitInfo(state.position + 1, author, commit.at, commit.version, commit.round)
         self._events: list[Event] = []
-        self._shared: dict[int, Ground] = {}
-        self._settling: Settling | None = None
+        self._shared: dict[int, Justification] = {}
+        self._made: list[Justification] = []
+        self._activations: list[ActivationRecord] = []
+        self._corrected: dict[ActivationRecord, dict[Slot, Version]] = {}
+        self._trace: Trace | None = None
+        self._update: Update | None = None
 
     @property
-    def _truth(self) -> Settling:
+    def update(self) -> Update:
         """Most commits only append, and never need this."""
-        if self._settling is None:
-            self._settling = Settling(self._state, self._stamp, self._events)
-        return self._settling
+        if self._update is None:
+            self._update = Update(self._state, self._info, self._events)
+        return self._update
 
     def run(self) -> list[Event]:
         state, commit = self._state, self._commit
+        if commit.format > 1 and not state.format_2:
+            state.format_2 = state.position + 1
+        finish = commit.ops[-1] if commit.ops else None
+        if type(finish) is Finish:  # First, since the posts belong to its activations.
+            self._finish(finish)
         for op in commit.ops:
             if type(op) is Post:
                 self._post(op)
-            elif type(op) is Finish:
-                self._finish(op)
             elif type(op) is Again:
                 self._again(op)
-            elif isinstance(op, Retract | Restore | Revoke | Archive):
+            elif op is finish and type(op) is Finish:
+                break
+            elif isinstance(op, Retract | Restore | Revoke):
                 self._revise(op)
+            elif isinstance(op, Redo | Drop):
+                self._redo(op)
+            elif isinstance(op, Archive):
+                self._archive(op)
             else:
-                self._account(op)
-        if self._settling:
-            self._settling.settle()
+                bookkeeping.record(state, self._info, op, self._events)
+        if self._update:
+            self._update.triggers = finish.triggers if type(finish) is Finish else ()
+            truth.settle(self._update)
         if commit.idempotency_key is not None:
-            ids = tuple(op.id for op in commit.ops if isinstance(op, Post | Again))
-            state.idempotent[commit.idempotency_key] = ids
-        state.origin = state.origin or commit.at
+            first = next((op.id for op in commit.ops if isinstance(op, Post | Again)), "")
+            state.idempotent[commit.idempotency_key] = (first, commit.body)
+        if not state.origin:
+            state.origin = commit.at
         state.position += 1
         return self._events
 
+    # Entries.
+
     def _post(self, post: Post) -> None:
-        state, stamp = self._state, self._stamp
+        state, info = self._state, self._info
         kind = state.regions[post.type].declared
         if kind is None or post.id in state.nodes:
             raise ValueError(f"the entry {post.id} is repeated, or its type was never declared")
         state.seq += 1
-        node = Node(
-            post.id,
-            state.seq,
-            kind,
-            bytes(post.value),
-            stamp,
-            [],
-            None,
-            post.fingerprint,
-            post.order,
-            post.topic,
-        )
-        if post.topic in state.guards:
-            self._truth.disturb(post.topic)
-        self._ground(node, post)
-        state.nodes[node.id] = node
-        for name in (kind.name, *kind.bases):
-            region = state.regions[name]
-            region.nodes.append(node)
-            region.live += 1
-            region.changed = stamp.position
-        state.journal.append(node)
-        self._events.append(node)
-        if post.fingerprint:
-            state.merged[post.fingerprint] = node
+        raw = bytes(post.value)
+        node = Node(post.id, state.seq, kind, raw, info, [], None, post.fingerprint, post.order)
+        if post.topic:
+            node.topic = post.topic
+            if post.topic in state.guards:
+                truth.disturb(self.update, post.topic)
         if post.key is not None:
             slots = state.regions[kind.space].slots
             node.slot = slots.get(post.key) or slots.setdefault(post.key, Slot(post.key))
-            node.slot.stack.append(node)
-            self._truth.moved.append(node)
+        self._justify(node, post)
+        state.nodes[node.id] = node
+        watched = state.watchers.archived
+        for name in (kind.name, *kind.bases):
+            region = state.regions[name]
+            region.nodes += (node,)
+            region.live += 1
+            region.changed = info.position
+            if region.watches or watched:
+                self.update.noticed[node] = None
+        state.journal += (node,)
+        self._events += (node,)
+        if post.fingerprint:
+            state.merged[post.fingerprint] = node
+        if trace := self._trace:
+            trace.writes += 1
+            trace.versions[post.type] = info.version
 
     def _again(self, again: Again) -> None:
-        state, stamp = self._state, self._stamp
+        state, info = self._state, self._info
         fingerprint = again.fingerprint
-        if again.id not in state.nodes and fingerprint and fingerprint in state.cold_fingerprints:
-            stub = state.nodes[again.id] = Node(again.id, 0, _UNKNOWN, b"", stamp, [])
-            stub.archived = stub.cold = True
-            stub.shifts = (Shift(stub, stamp, Status.ARCHIVED),)
-        node = state.node(again.id)
-        self._ground(node, again)
+        if (
+            again.id not in state.nodes
+            and fingerprint
+            and fingerprint in state.archived_fingerprints
+        ):
+            stub = state.nodes[again.id] = Node(again.id, 0, _UNKNOWN, b"", info, [])
+            stub.archived = stub.partly_archived = True
+            stub.status, stub.changes = ARCHIVED, [StatusChange(stub, info, ARCHIVED)]
+        node, update = state.node(again.id), self.update
+        first = len(node.justifications)
+        self._justify(node, again)
         if again.value:
-            repeats = node.repeats if isinstance(node.repeats, list) else []
-            repeats.append((stamp.position, bytes(again.value)))
-            node.repeats = repeats
-            self._events.append(Relinked(node, stamp))
-            state.unsettled = stamp.position
-            for name in (node.kind.name, *node.kind.bases):
-                state.regions[name].changed = stamp.position
-        if not node.standing:
-            self._truth.hoped.append(node)
-
-    def _ground(self, node: Node, op: Post | Again) -> None:
-        if op.supports:
-            grounds = [self._new_ground(op.basis, support) for support in op.supports]
-        elif shared := self._shared.get(op.basis):
-            grounds = [shared]
+            node.merged = node.merged or Findings()
+            node.merged.links.append((info.position, bytes(again.value)))
+            truth.announce_value(update, node)
+            reads.notice_value(update, node, node.raw, grown=True)
         else:
-            grounds = [self._shared.setdefault(op.basis, self._new_ground(op.basis))]
-        for ground in grounds:
-            if not node.grounds or node.grounds[-1] is not ground:
-                ground.results.append(node)
-                node.grounds.append(ground)
+            self._refound(node)
+        if again.variant and node.raw:
+            findings = node.merged = node.merged or Findings()
+            findings.values = findings.values or [(node.position, node.kind, node.raw)]
+            kind = state.regions[node.kind.name].declared or node.kind
+            for number in range(first, len(node.justifications)):
+                findings.variants[number] = (kind, bytes(again.variant))
+        if node.merged:
+            update.merged.setdefault(node, False)
+        if not node.standing:
+            update.candidates.append(node)
+        elif node.doubted or node.slot:
+            update.unsure[node] = None
+        if self._trace:
+            self._trace.duplicates += 1
 
-    def _new_ground(self, number: int, support: str | None = None) -> Ground:
-        state, basis = self._state, self._commit.bases[number]
-        ids, priors = basis.because, 0
-        if support or basis.priors:
+    def _refound(self, node: Node) -> None:
+        """Note that an entry's justifications have changed, and with them what it descends from."""
+        event = Refound(node, self._info, changed=False)
+        self._events.append(event)
+        for name in (node.kind.name, *node.kind.bases):
+            self._state.regions[name].updates.append(event)
+
+    def _justify(self, node: Node, op: Post | Again) -> None:
+        number = op.justification
+        if op.supports:
+            made = [self._justification(number, support) for support in op.supports]
+        else:
+            if number not in self._shared:
+                self._shared[number] = self._justification(number)
+            made = [self._shared[number]]
+        new = type(op) is Post
+        for justification in made:
+            if new or not justification.results or justification.results[-1] is not node:
+                justification.results += (node,)
+                node.justifications += (justification,)
+        if new:
+            self._found(node)
+        if node.slot:
+            self._add_version(node, node.slot, made, op)
+
+    def _found(self, node: Node) -> None:
+        """Give a new entry its witness, and its place in a causal chain."""
+        witness = node.justifications[0]
+        if witness.missing:  # It lists a support that has fallen.
+            holding = (n for n, one in enumerate(node.justifications) if not one.missing)
+            node.witness = next(holding, 0)
+            witness = node.justifications[node.witness]
+            if witness.missing:
+                self.update.suspects.append(node)
+        if witness.doubts or witness.reads:
+            self.update.unsure[node] = None
+        if len(witness.because) == 1:
+            node.depth = witness.because[0].depth + 1
+        elif witness.because:
+            node.depth = self.update.depth(witness)
+        if witness.activation:
+            trigger, nodes = witness.activation.triggers[-1], self._state.nodes
+            for entry_id in (trigger,) if trigger in nodes else trigger_ids.needed(trigger)[-1:]:
+                node.input = self._state.node(entry_id).root()
+
+    def _justification(self, number: int, support: str | None = None) -> Justification:
+        state, commit = self._state, self._commit
+        if commit.justifications:
+            stored = commit.justifications[number]
+        else:
+            stored = StoredJustification(self._woken_by())
+        ids, priors = stored.because, 0
+        if support or stored.priors:
             ids = tuple(dict.fromkeys((support, *ids) if support else ids))
-            priors = len(set(basis.priors).difference(ids))
-            ids = tuple(dict.fromkeys((*ids, *basis.priors)))
+            priors = len(set(stored.priors).difference(ids))
+            ids = tuple(dict.fromkeys((*ids, *stored.priors)))
+        activation = self._activations[stored.call] if self._activations else None
         because = tuple(map(state.node, ids))
-        ground = Ground(self._stamp, because, [], basis.cues, priors, support is not None)
-        self._stamp.grounds.append(ground)
+        made = Justification(
+            self._info, because, [], activation, stored.triggers, priors, support is not None
+        )
+        self._made += (made,)
         for node in because:
-            node.used_by(ground)
-        for topic in basis.until:
-            state.guards.setdefault(topic, []).append(ground)
-        return ground
+            made.missing += not node.standing
+            made.doubts += node.doubted
+            if node.uses:
+                node.uses += (made,)
+            else:
+                node.uses = [made]
+        if activation:
+            made.reads = activation.reads
+            if activation.justifications:
+                activation.justifications += (made,)
+            else:
+                activation.justifications = [made]
+        if stored.reads:
+            made.reads = ReadSet(stored.reads, commit.snapshot, self._info, activation)
+            made.reads.personal = stored.personal
+            reads.follow(self.update, made.reads)
+        if made.reads:
+            made.reads.justifications.append(made)
+        for topic in stored.until:
+            state.guards.setdefault(topic, []).append(made)
+        return made
 
-    def _revise(self, op: Retract | Restore | Revoke | Archive) -> None:
-        state, truth = self._state, self._truth
-        if isinstance(op, Archive):
-            for entry_id in op.ids:
-                # One that is not in memory has been archived already.
-                if (node := state.nodes.get(entry_id)) and not node.archived:
-                    node.archived = True
-                    truth.moved.append(node)
-            state.evictable = True
-            return
-        node = state.node(op.id)
+    def _woken_by(self) -> tuple[str, ...]:
+        triggers = self._activations[0].triggers if self._activations else ()
+        if len(triggers) == 1 and triggers[0] in self._state.nodes:
+            return triggers
+        return tuple(dict.fromkeys(id for one in triggers for id in trigger_ids.needed(one)))
+
+    def _add_version(
+        self, node: Node, slot: Slot, made: list[Justification], op: Post | Again
+    ) -> None:
+        update, own, built = self.update, op.place is not None, op.place is Place.BUILT
+        first = node.justifications[0]
+        if (
+            not own
+            and type(op) is Again
+            and any(v.node is node and not v.own for v in first.versions)
+        ):
+            return  # Its first version is valid for as long as the entry stands.
+        activation = made[0].activation if own else None
+        corrected = self._corrected.get(activation, {}).get(slot) if activation else None
+        place = versions.place(update, slot, activation, corrected, built=built)
+        version = Version(place, node, tuple(made), self._made, own, built)
+        for justification in made:
+            if justification.versions:
+                justification.versions += (version,)
+            else:
+                justification.versions = [version]
+        update.versions.append(version)
+        update.touched.append(node)
+        if built and corrected:
+            versions.check_above(update, slot, version)
+
+    # Corrections.
+
+    def _revise(self, op: Retract | Restore | Revoke) -> None:
+        node, update = self._state.node(op.id), self.update
         if not node.raw:
-            raise Cold
-        truth.moved.append(node)
+            raise NeedsArchive
+        update.touched.append(node)
         if isinstance(op, Restore):
-            node.rejected = False
-            truth.hoped.append(node)
+            node.rejected = None
+            update.candidates.append(node)
             return
-        truth.doubted.append(node)
-        if isinstance(op, Retract):
-            node.rejected = True
-            truth.reasons[node] = op.reason
+        update.suspects.append(node)
+        update.retraction = True
+        if isinstance(op, Revoke):
+            self._revoke(node, op.positions)
+            self._refound(node)
             return
-        for index, ground in enumerate(node.grounds):
-            if ground.stamp.position in op.positions and not ground.cancelled:
-                # Other results may share the ground, so this entry gets a cancelled copy.
-                ground.results.remove(node)
-                copy = replace(ground, results=[node], cancelled=self._stamp.position)
-                node.grounds[index] = copy
-                ground.stamp.grounds.append(copy)
+        node.rejected = Rejection.BANNED if op.bans else Rejection.DISOWNED
+        update.reasons[node] = op.reason
+        self._info.by_person |= not op.by_agent
+        if self._trace:
+            self._trace.writes += 1
+
+    def _revoke(self, node: Node, positions: tuple[int, ...]) -> None:
+        for number, shared in enumerate(node.justifications):
+            if shared.commit.position not in positions or shared.cancelled:
+                continue
+            # Other results may share the justification, so this entry gets a cancelled copy.
+            own = [version for version in shared.versions if version.node is node]
+            copy = replace(shared, results=[node], versions=own, cancelled=self._info.position)
+            shared.results.remove(node)
+            shared.versions = [version for version in shared.versions if version.node is not node]
+            node.justifications[number] = copy
+            for version in own:
+                version.justifications = tuple(
+                    copy if one is shared else one for one in version.justifications
+                )
+            if shared.activation:
+                shared.activation.justifications = [*shared.activation.justifications, copy]
+            if shared.reads and not shared.activation and not shared.results:
+                reads.unfollow(self._state, shared.reads)
+            self.update.weaken(copy)
+
+    def _archive(self, op: Archive) -> None:
+        for entry_id in op.ids:
+            # One that is not in memory has been archived already.
+            if (node := self._state.nodes.get(entry_id)) and not node.archived:
+                node.archived = True
+                self.update.touched.append(node)
+        self._state.evictable = True
+
+    def _redo(self, op: Redo | Drop) -> None:
+        state, update = self._state, self.update
+        history = state.sources[op.source]
+        chosen: dict[ActivationRecord, set[str]] = {}
+        for trigger in op.triggers:
+            if trigger in history.handled:
+                chosen.setdefault(history.handled[trigger], set()).add(trigger)
+            elif state.horizon:
+                raise NeedsArchive
+        for activation, triggers in chosen.items():
+            if isinstance(op, Redo):
+                reads.outdate(update, activation)
+            else:
+                redo.reopen_triggers(update, activation, sorted(triggers))
+                redo.withdraw(update, redo.Predecessor(activation, triggers, replaced=False))
+                reads.retire(update, activation)
+
+    # Activations.
 
     def _finish(self, finish: Finish) -> None:
-        state, stamp = self._state, self._stamp
-        ledger = state.ledgers[stamp.author]
-        batches = ledger.reopened and ledger.batches(finish.cues)
-        ledger.finish(finish, stamp)
-        if batches and finish.ending in HANDLING:
-            self._truth.regroup(batches, finish.cues)
-        trace = ledger.trace
-        for op in self._commit.ops:
-            if type(op) is Post:
-                trace.writes += 1
-                trace.versions[op.type] = stamp.version
-            elif type(op) is Again:
-                trace.duplicates += 1
-            elif type(op) is Retract:
-                trace.writes += 1
-        for cue in finish.cues:
-            for entry_id in (cue,) if cue in state.nodes else cues.shown(cue) or [""]:
-                node = state.nodes.get(entry_id)
-                count(trace.woken_by, node.kind.name if node else "timer")
+        state, info = self._state, self._info
+        history = state.sources[info.author]
+        trace = self._trace = history.trace
+        history.finish(finish, info)
+        for trigger in finish.triggers:
+            shown = (trigger,) if trigger in state.nodes else trigger_ids.shown(trigger) or [""]
+            for entry_id in shown:
+                name = state.nodes[entry_id].kind.name if entry_id in state.nodes else "timer"
+                trace.woken_by[name] = trace.woken_by[name] + 1 if name in trace.woken_by else 1
+        handled = finish.ending in HANDLING
+        if finish.ending is _PARKED:
+            self._events.append(Parking(info.author, finish.triggers, info, parked=True))
+        if not handled and not any(type(op) in (Post, Again) for op in self._commit.ops):
+            if state.reserved and finish.ending is Ending.OUTRUN:
+                bookkeeping.release(state, info.author, finish.triggers)
+            return
+        start = 0
+        for call in finish.calls or _ONE_CALL:
+            triggers = finish.triggers[start : start + call.size] if call.size else finish.triggers
+            start += call.size
+            if handled:
+                made = self._handle(history, triggers, call)
+            else:
+                made = self._pay(history, triggers, finish.ending)
+            self._activations += (made,)
+            info.activation = made
+        if state.reserved:
+            bookkeeping.release(state, info.author, finish.triggers)
 
-    def _account(self, op: AnyOp) -> None:
-        state, stamp = self._state, self._stamp
-        match op:
-            case Declare():
-                state.regions[op.name].declared = op
-            case Enlist():
-                state.ledgers[op.name].trace.enlisted = op
-                state.ledgers[op.name].unpark()
-            case Start():
-                state.ledgers[stamp.author].start(op)
-            case Spend():
-                trace = state.ledgers[stamp.author].trace
-                trace.tokens += op.tokens
-                trace.usd += op.usd
-            case Keep():
-                op.value = op.value.copy()
-                state.kept[op.key] = op
-            case Begin():
-                self._begin(op)
-            case Report():
-                self._report(op)
+    def _handle(
+        self, history: SourceHistory, triggers: tuple[str, ...], call: Call
+    ) -> ActivationRecord:
+        state, info = self._state, self._info
+        activation = ActivationRecord(info, triggers, (), state.format_2 > 0)
+        earlier: list[redo.Predecessor] = []
+        if history.orphans or not history.handled.keys().isdisjoint(triggers):
+            earlier = redo.predecessors(state, history, triggers)
+        for trigger in triggers:
+            if trigger[0] == "#" and int(trigger[1:]) > history.trace.ticks:
+                history.trace.ticks, history.trace.ticked_at = int(trigger[1:]), info.at
+                if not call.reads:
+                    continue  # Nothing can reopen it, so it need not be remembered.
+            history.handled[trigger] = activation
+            if history.reopened:
+                history.reopened.discard(trigger)
+        if call.tokens or call.usd:
+            activation.cost = (call.tokens, call.usd)
+        if call.reads:
+            activation.reads = ReadSet(call.reads, self._commit.snapshot, info, activation)
+            reads.follow(self.update, activation.reads)
+        if earlier:
+            self._take_over(activation, earlier, partial=call.partial)
+        return activation
 
-    def _begin(self, begin: Begin) -> None:
-        state = self._state
-        workers = [run for run_id, run in state.runs.items() if state.holds(run_id)]
-        # Were each worker that joins to unpark, a job that kills workers would do so for ever.
-        joined = workers if state.holds(begin.run) else []
-        served = {name for run in joined for name in run.begin.sources}
-        for name in begin.sources:
-            ledger = state.ledgers[name]
-            if (ledger.trace.parked or ledger.trace.started) and name not in served:
-                ledger.unpark()
-        if len(state.runs) - len(workers) >= MAX_RUNS:
-            del state.runs[next(run_id for run_id in state.runs if not state.holds(run_id))]
-        state.runs[begin.run] = Run(begin, self._stamp.at)
+    def _take_over(
+        self, activation: ActivationRecord, earlier: list[redo.Predecessor], *, partial: bool
+    ) -> None:
+        update = self.update
+        activation.times = max(one.activation.times for one in earlier) + 1
+        if not activation.redoable:
+            _regroup(update, earlier)
+            return
+        activation.cause = next((o.activation.cause for o in earlier if not o.replaced), None)
+        activation.effects = redo.lasting_results(earlier)
+        self._corrected[activation] = redo.own_versions(earlier)
+        for predecessor in earlier:
+            old = predecessor.activation
+            if partial:
+                _hand_over(old, activation)
+            if predecessor.replaced:
+                for justification in predecessor.justifications():
+                    for node in justification.results:
+                        reads.lapse_personal(update, node)
+            redo.withdraw(update, predecessor)
+            reads.retire(update, old)
 
-    def _report(self, report: Report) -> None:
-        if run := self._state.runs.pop(report.run, None):
-            run.report = report
-            self._state.runs[report.run] = run
-            for name in run.begin.sources:
-                trace = self._state.ledgers[name].trace
-                if report.position >= trace.reported:
-                    note = trace.note = report.notes.get(name, _NO_NOTE)
-                    trace.reported = report.position
-                    trace.through = report.position if note.through is None else note.through
+    def _pay(
+        self, history: SourceHistory, triggers: tuple[str, ...], ending: Ending
+    ) -> ActivationRecord:
+        """Record lasting writes that went in alone, so that another try does not repeat them."""
+        earlier = (history.handled[trigger] for trigger in triggers if trigger in history.handled)
+        made = ActivationRecord(self._info, triggers, (), self._state.format_2 > 0)
+        if ending is Ending.STALE:
+            made.times = 0  # The next try is the same attempt, and starts from what this one saw.
+        activation = next(earlier, made)
+        for trigger in triggers:
+            if trigger[0] != "#":
+                history.handled.setdefault(trigger, activation)
+                history.reopened.add(trigger)
+                history.reopenings.append((self._info.position, trigger))
+            elif int(trigger[1:]) > history.trace.ticks:
+                history.trace.ticks, history.trace.ticked_at = int(trigger[1:]), self._info.at
+        return activation
+
+
+def _hand_over(old: ActivationRecord, new: ActivationRecord) -> None:
+    """Move all but an activation's questions to the redo that only asked those again."""
+    staying = [one for one in old.justifications if one.reads is old.reads]
+    old.justifications = [one for one in old.justifications if one.reads is not old.reads]
+    new.justifications, new.reads, old.reads = staying, old.reads, None
+    if new.reads:
+        new.reads.activation = new
+    for justification in staying:
+        justification.activation = new
+
+
+def _regroup(update: Update, earlier: list[redo.Predecessor]) -> None:
+    """Apply format 1's rule for a redo: it cancels only what came of a batch that lost a member."""
+    for predecessor in earlier:
+        if len(predecessor.activation.triggers) == 1:
+            continue
+        for one in predecessor.justifications():
+            changes = (change for node in one.because for change in node.changes)
+            lapsed = any(c.status in FALLEN and c.position > one.commit.position for c in changes)
+            if lapsed and not (len(one.triggers) == 1 or one.cancelled or one.support):
+                one.cancelled = update.commit.position
+                update.weaken(one)

@@ -5,26 +5,42 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from operator import attrgetter
 from threading import RLock
+from typing import Any
 
 from moot._core.errors import BadInput
+from moot._core.model import trigger_ids
 from moot._core.model.canonical import make_id
-from moot._core.model.records import Begin, Keep, Part, Report
-from moot._core.state.graph import HELD, Cold, Ground, Node, Region, Shift, Slot
+from moot._core.model.records import Begin, Keep, Part, Report, Reserve
+from moot._core.state.graph import (
+    HELD,
+    OUTDATED,
+    Justification,
+    NeedsArchive,
+    Node,
+    Region,
+    Slot,
+    Status,
+    StatusChange,
+)
 from moot._core.state.index import Index
-from moot._core.state.ledger import Ledger
+from moot._core.state.source_history import SourceHistory
+from moot._core.state.watchers import Watchers
 
 NO_REGION = Region()
-NO_LEDGER = Ledger()
+NO_HISTORY = SourceHistory()
+
+_position = attrgetter("position")
 
 
 class Run(Part):
     begin: Begin
     at: int
+    position: int
     report: Report | None = None
 
 
 class Fingerprints:
-    """Of archived entries that stand. Packed, since they are all that grows with an archive."""
+    """A set of hashes of what was archived. Packed, since it is all that grows with an archive."""
 
     def __init__(self, packed: dict[str, bytes] | None = None) -> None:
         self.packed = dict(packed or {})
@@ -46,59 +62,93 @@ class State:
     seq: int = 0
     origin: int = 0
     """The time of the first commit."""
+    format_2: int = 0
+    """The position from which the rules of format 2 apply, or 0 if they do not yet."""
     nodes: dict[str, Node] = field(default_factory=dict)
     regions: defaultdict[str, Region] = field(default_factory=lambda: defaultdict(Region))
     merged: dict[str, Node] = field(default_factory=dict)
-    guards: dict[str, list[Ground]] = field(default_factory=dict)
-    """Grounds that hold only until a topic or an entry changes."""
-    journal: list[Node | Shift] = field(default_factory=list)
-    unsettled: int = 0
-    """The last position at which an entry fell or came back, or a cue was reopened."""
-    ledgers: defaultdict[str, Ledger] = field(default_factory=lambda: defaultdict(Ledger))
+    """The entry for each fingerprint."""
+    versions: int = 0
+    """How many writes to keys there have been."""
+    guards: dict[str, list[Justification]] = field(default_factory=dict)
+    """Justifications from format 1 that hold only until a topic or an entry changes."""
+    watchers: Watchers = field(default_factory=Watchers)
+    outdated: dict[Node, None] = field(default_factory=dict)
+    journal: list[Node | StatusChange] = field(default_factory=list)
+    revised: int = 0
+    """The last position at which anything but an append happened."""
+    sources: defaultdict[str, SourceHistory] = field(
+        default_factory=lambda: defaultdict(SourceHistory)
+    )
     kept: dict[str, Keep] = field(default_factory=dict)
-    idempotent: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    reserved: dict[str, dict[str, tuple[str, Reserve]]] = field(default_factory=dict)
+    """By region and subject, the source that is acting on having looked for it."""
+    idempotent: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each idempotency key, the entry that was posted under it and a digest of its value."""
     runs: dict[str, Run] = field(default_factory=dict)
+
+    # Archiving.
     evictable: bool = False
     horizon: int = 0
     """If not 0, archived entries were dropped from memory at this position."""
+    loaded_at: int = 0
+    """Lists of updates and reopenings are complete after this position."""
     journal_after: int = 0
     """The journal is complete after this position."""
-    cold_fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    archived_fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    archived_keys: Fingerprints = field(default_factory=Fingerprints)
+    resident: set[str] = field(default_factory=set)
+    """Regions that sources scan, whose archived entries therefore stay in memory."""
+
+    # What readers work out from the rest, and keep.
     indexes: defaultdict[tuple[str, str], Index] = field(default_factory=lambda: defaultdict(Index))
+    caches: dict[type, Any] = field(default_factory=dict)
     indexing: RLock = field(default_factory=RLock)
 
     def region(self, name: str) -> Region:
         return self.regions.get(name, NO_REGION)
 
-    def ledger(self, source: str) -> Ledger:
-        return self.ledgers.get(source, NO_LEDGER)
+    def history(self, source: str) -> SourceHistory:
+        return self.sources.get(source, NO_HISTORY)
 
     def slot(self, space: str, key: str) -> Slot | None:
         return self.region(space).slots.get(key)
 
-    def live(self, space: str, key: str) -> Node | None:
+    def current(self, space: str, key: str) -> Node | None:
+        """Return a key's newest version, which may be outdated."""
         slot = self.slot(space, key)
-        return slot.live if slot else None
+        return slot.top.node if slot and slot.top else None
+
+    def live(self, space: str, key: str) -> Node | None:
+        node = self.current(space, key)
+        return None if node is None or node.status is OUTDATED else node
 
     def node(self, entry_id: str) -> Node:
-        if node := self.nodes.get(entry_id):
-            return node
+        if entry_id in self.nodes:
+            return self.nodes[entry_id]
         if self.horizon:
-            raise Cold
+            raise NeedsArchive
         raise BadInput(f"There is no entry with the id {entry_id!r} on this board.")
 
     def holds(self, entry_id: str) -> bool:
         node = self.nodes.get(entry_id)
         return node is not None and node.status in HELD
 
-    def changes_at(self, position: int) -> list[Node | Shift]:
-        start = bisect_left(self.journal, position, key=attrgetter("position"))
-        return self.journal[
-            start : bisect_right(self.journal, position, key=attrgetter("position"))
-        ]
+    def trigger_is(self, trigger: str, statuses: tuple[Status, ...]) -> bool:
+        """Say whether every entry that a trigger needs is in memory with one of these statuses."""
+        nodes = self.nodes
+        if trigger in nodes:
+            return nodes[trigger].status in statuses
+        return all(
+            id in nodes and nodes[id].status in statuses for id in trigger_ids.needed(trigger)
+        )
+
+    def changes_at(self, position: int) -> list[Node | StatusChange]:
+        start = bisect_left(self.journal, position, key=_position)
+        return self.journal[start : bisect_right(self.journal, position, key=_position)]
 
     def merge_id(self, fingerprint: str) -> str:
-        """Give the id that a merging value has, or would get. All its finders arrive at it."""
+        """Return the id that a merging value has, or would get. All its finders arrive at it."""
         node = self.merged.get(fingerprint)
         if node is None:
             return fingerprint[:16]

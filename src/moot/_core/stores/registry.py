@@ -12,6 +12,7 @@ from moot._core.stores import urls
 from moot._core.stores.port import Store
 
 Location = str | os.PathLike[str] | Store
+"""Where boards are kept: a SQLite file's path, a store's URL, or a `Store`."""
 
 PRIVATE_MEMORY = "memory://"
 

@@ -70,7 +70,10 @@ async def sparql_post(request: Request, served: Place, who: Caller) -> Response:
     permit_class(who, Triple)
     async with _graph(served) as graph:
         updated = await graph._update(
-            updates[0], who.name, lambda ids: permit_deletion(served.board.view(), who, ids)
+            updates[0],
+            who.name,
+            lambda ids: permit_deletion(served.board.view(), who, ids),
+            who.role is Role.HUMAN,
         )
     return JSONResponse({"added": updated.added, "removed": updated.removed})
 

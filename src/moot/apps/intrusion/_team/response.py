@@ -58,13 +58,14 @@ def containment(case: Incidents, turn: Turn[None]) -> None:
     where=lambda ruling: ruling.verdict.startswith(tuple(_STEPS)),
     reads=(Conclusion, Finding, Incidents, Settings),
     writes=Advice,
+    strict=True,
 )
 def responder(ruling: Ruling, turn: Turn[None]) -> None:
     """Name what the incident behind a verdict touched. It never acts on both rivals."""
-    view, findings = turn.peek(), findings_in(turn)
-    conclusions = view.find(Conclusion, about=ruling.about, verdict=ruling.verdict)
+    findings = findings_in(turn)
+    conclusions = turn.find(Conclusion, about=ruling.about, verdict=ruling.verdict)
     cited = {id for entry in conclusions for id in entry.value.supports if id in findings}
-    groups = [group for entry in view.all(Incidents) for group in entry.value.groups]
+    groups = [group for entry in turn.all(Incidents) for group in entry.value.groups]
     related = {id for group in groups if not cited.isdisjoint(group) for id in group}
     names = _names(_alerts(findings, related), findings, _settings(turn))
     names["logs"] = _listed(PurePath(findings[id].origin.path).name for id in cited)

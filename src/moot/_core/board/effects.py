@@ -1,0 +1,210 @@
+"""The part of a turn that deals with the world outside: costs, and calls that must happen once.
+
+Results of `once` are stored under a *scope*, which names the source and the trigger, and which the
+idempotency key is made from. Every retry and redo of a trigger has the same scope. Triggers that
+are handled together are bound to their scope in the log before the first call, so that the scope
+stays the same when the group later loses a member.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from moot._core.board import looks, once
+from moot._core.board.tracking import TrackedView
+from moot._core.board.writer import Blocked
+from moot._core.model import trigger_ids
+from moot._core.model.canonical import fingerprint
+from moot._core.model.fact import Rules
+from moot._core.model.records import Bind, Ending, Keep, Reserve, Spend
+from moot._core.state.draft import Draft
+from moot._core.state.state import State
+
+T = TypeVar("T")
+
+
+class Effects(TrackedView):
+    _scope = ""
+    """Names the source and its triggers."""
+    _grouped = False
+    """Its triggers could be grouped in another way on another try."""
+    _effect_scope = ""
+    _adopted_key = ""
+    _announced = False
+    """The log says that it is about to act."""
+    _looked: dict[looks.Subject, Callable[[State], bool]] | None = None
+    _holds_subjects = False
+    _calls_running = 0
+    _has_acted = False
+    _cancelled = False
+    _open_ = True
+    _spent: Spend | None = None
+    _cost: tuple[int, float] = (0, 0.0)
+
+    @property
+    def idempotency_key(self) -> str:
+        """A key for outside services. It is the same on every retry and redo of this trigger."""
+        self._has_acted = True
+        if self._grouped and not self._announced:
+            self._session.record_later(self._writer.author, [self._binding()])
+        return self._key()
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the trigger has fallen or the turn is over. Start no further calls then."""
+        return self._cancelled or not self._open_
+
+    def spend(self, *, tokens: int = 0, usd: float = 0.0) -> None:
+        """Count a cost against the budgets. It is recorded even if the turn fails."""
+        if not (0 <= tokens < 2**53 and usd >= 0 and math.isfinite(usd)):
+            raise ValueError(f"A cost is finite and not negative: tokens={tokens}, usd={usd}.")
+        tokens, usd, spent = int(tokens), float(usd), self._spent or Spend()
+        root = self._input() if self._writer.counts_by_input else None
+        self._spent = Spend(spent.tokens + tokens, spent.usd + usd, root[0] if root else 0)
+        self._cost = (self._cost[0] + tokens, self._cost[1] + usd)
+        if self._writer.meter:
+            self._writer.meter(tokens, usd)
+        if not self._open_:  # A thread that outlived its timeout has still spent this.
+            self._session.record_later(self._writer.author, self._take_spent())
+
+    async def once(
+        self, key: str, fn: Callable[[], Awaitable[T]], *, returns: type[T] | None = None
+    ) -> T:
+        """Await `fn()` and keep its result, or return the result that an earlier try kept.
+
+        The key belongs to this source and trigger, and must name whatever else the result depends
+        on. The result is plain JSON, a fact, or of the type in `returns` or `fn`'s annotation.
+        """
+        name, kind = self._name(key), returns or once.annotated(fn)
+        if not (keep := self._stored(name)):
+            await self._announce()
+            self._calls_running += 1
+            try:
+                keep = await self._store(once.pack(name, await fn(), kind, self._classes))
+            finally:
+                self._calls_running -= 1
+        result: T = once.unpack(keep, kind, self._classes)
+        return result
+
+    def once_blocking(self, key: str, fn: Callable[[], T], *, returns: type[T] | None = None) -> T:
+        """Do as `once` does, in a plain `def` source."""
+        if self._session.on_loop():
+            raise RuntimeError("In an async source, use `await turn.once(...)`.")
+        name, kind, loop = self._name(key), returns or once.annotated(fn), self._session.loop
+        if not (keep := self._stored(name)):
+            asyncio.run_coroutine_threadsafe(self._announce(), loop).result()
+            storing = self._store(once.pack(name, fn(), kind, self._classes))
+            keep = asyncio.run_coroutine_threadsafe(storing, loop).result()
+        result: T = once.unpack(keep, kind, self._classes)
+        return result
+
+    def kept(self, key: str, *, returns: type[T] | None = None) -> T | None:
+        """Return what `once` or `keep` has stored under a key for this trigger, or None."""
+        keep = self._stored(self._name(key))
+        result: T | None = once.unpack(keep, returns, self._classes) if keep else None
+        return result
+
+    async def keep(self, key: str, value: object, *, returns: Any = None) -> None:
+        """Store a value for later tries at this trigger, in place of any under the same key."""
+        keep = once.pack(self._name(key), value, returns, self._classes)
+        await self._store(keep)
+
+    def _check_open(self) -> None:
+        if not self._open_:
+            raise RuntimeError("This turn is over: it has committed, failed or timed out.")
+
+    def _take_spent(self) -> list[Spend]:
+        spent, self._spent = self._spent, None
+        return [spent] if spent else []
+
+    def _input(self) -> tuple[int, int] | None:
+        """Return the `seq` and time of the outside input that led to this turn."""
+        shown = trigger_ids.shown(self._triggers[-1]) if self._triggers else ()
+        node = self._state.nodes.get(shown[-1]) if shown else None
+        return node.root() if node else None
+
+    def _own_scope(self) -> str:
+        if not self._effect_scope:
+            state = self._state
+            bound = state.history(self._writer.author).scopes
+            scope = next((bound[one] for one in self._triggers if one in bound), None)
+            shown = (id for one in self._triggers for id in trigger_ids.shown(one))
+            recent = any(0 < state.format_2 <= state.node(id).position for id in shown)
+            if scope is None and recent and (root := self._input()):
+                # After a restore from a backup, an equal order could get the same id again.
+                scope = f"{self._scope}\n{root[1]}"
+            self._effect_scope = scope or self._scope
+        return self._effect_scope
+
+    def _key(self) -> str:
+        board = self._session.replica.log.name
+        return self._adopted_key or fingerprint(
+            f"{board}\n{self._state.origin}\n{self._own_scope()}"
+        )
+
+    def _binding(self) -> Bind:
+        return Bind(self._own_scope(), self._triggers)
+
+    def _name(self, key: str) -> str:
+        self._check_open()
+        self._has_acted = True
+        return fingerprint(f"{self._own_scope()}\n{key!r}")
+
+    def _stored(self, name: str) -> Keep | None:
+        return self._writer.kept.get(name) or self._session.replica.state.kept.get(name)
+
+    async def _store(self, keep: Keep) -> Keep:
+        writer = self._writer
+        writer.kept[keep.key] = keep
+        if self._triggers:  # Nothing resumes a transaction, so its results stay in memory.
+            keep.trigger = self._triggers[0]
+            draft = Draft(writer.author, costs=[keep, *self._take_spent()])
+            if self._grouped and not self._announced:
+                draft.costs.append(self._binding())
+            await self._session.commit(draft)
+            if writer.kept.get(keep.key) is keep:
+                del writer.kept[keep.key]
+        return keep
+
+    async def _announce(self) -> None:
+        """Before a call, commit what a retry or another worker has to know of it."""
+        if self._cancelled and not (self._writer.has_effects and self._announced):
+            raise asyncio.CancelledError
+        looked, author, triggers = self._looked, self._writer.author, self._triggers
+        if (looked or self._grouped) and not (self._announced and not looked):
+            draft = Draft(author, fence=self._draft.fence, alone=True)
+            if self._grouped:
+                draft.ops.append(self._binding())
+            if looked:
+                draft.ops.append(
+                    Reserve(tuple(looked), triggers[0], self._own_scope(), self._key())
+                )
+
+                def is_free(state: State) -> bool:
+                    return not any(
+                        looks.is_reserved(state, one, author, triggers) for one in looked
+                    )
+
+                draft.checks += [("reserved", check) for check in (is_free, *looked.values())]
+            if (await self._session.commit(draft)).ending is not Ending.DONE:
+                raise Blocked((author, triggers), is_free if looked else lambda _: True)
+            self._draft.paid |= bool(looked)
+            self._looked = None
+        self._announced = True
+
+    def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
+        writer, session, sought = self._writer, self._session, (rules.space or rules.name, subject)
+        if not (self._open_ and writer.is_source and writer.may_write(rules)):
+            return
+        if not session.looks.take(sought, self):
+            raise Blocked(sought, lambda _: session.looks.is_free(sought))
+        self._holds_subjects = True
+        state, author, triggers = session.replica.state, writer.author, self._triggers
+        if not unchanged(state) or looks.is_reserved(state, sought, author, triggers):
+            raise Blocked(
+                (sought, triggers), lambda now: not looks.is_reserved(now, sought, author, triggers)
+            )
+        if not self._has_acted and (left := looks.abandoned(state, sought, author)):
+            self._effect_scope, self._adopted_key = left.scope, left.idempotency_key
+        self._looked = {**(self._looked or {}), sought: unchanged}

@@ -1,0 +1,81 @@
+"""Making "look whether it has been paid, and if not, pay" safe.
+
+A check at the commit would find out that two turns both saw no payment, but only after both had
+paid. So a turn that looks for a lasting fact which its source may write holds that subject until it
+has committed, and another that looks for the same has to wait. Within a process the hold is an
+entry in `Looks`. Other workers learn of it from a `Reserve` in the log, which `turn.once` commits
+before it makes its call, and which outlives a crash.
+
+A subject is the fields that were searched, a line break, and their values. "" is a whole region.
+"""
+
+from threading import Lock
+
+from moot._core.model.records import Reserve
+from moot._core.state.graph import CURRENT
+from moot._core.state.state import State
+
+Subject = tuple[str, str]
+"""A region, and what was looked for in it."""
+
+
+def overlap(one: str, other: str) -> bool:
+    """Say whether two searches of a region might be after the same entry."""
+    return one == other or one.partition("\n")[0] != other.partition("\n")[0]
+
+
+class Looks:
+    """The subjects that this process's running turns hold. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._held: dict[Subject, set[object]] = {}
+        self._lock = Lock()
+
+    def take(self, subject: Subject, holder: object) -> bool:
+        with self._lock:
+            if not self._is_free(subject, holder):
+                return False
+            self._held.setdefault(subject, set()).add(holder)
+            return True
+
+    def is_free(self, subject: Subject) -> bool:
+        with self._lock:
+            return self._is_free(subject, None)
+
+    def _is_free(self, subject: Subject, holder: object) -> bool:
+        return not any(
+            region == subject[0] and overlap(sought, subject[1]) and holders != {holder}
+            for (region, sought), holders in self._held.items()
+        )
+
+    def release(self, holder: object) -> None:
+        with self._lock:
+            self._held = {
+                subject: held for subject, held in self._held.items() if holder not in held
+            }
+
+
+def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str, ...]) -> bool:
+    """Say whether a trigger other than these has reserved a subject, and may still act on it."""
+    return any(
+        overlap(sought, subject[1])
+        and not (holder == source and reserve.trigger in triggers)
+        and state.trigger_is(reserve.trigger, CURRENT)
+        for sought, (holder, reserve) in list(state.reserved.get(subject[0], {}).items())
+    )
+
+
+def abandoned(state: State, subject: Subject, source: str) -> Reserve | None:
+    """Return a source's reservation of a subject, if its trigger fell while it was acting.
+
+    The call may have gone through. Whoever takes the subject over uses the same idempotency key.
+    """
+    holder, reserve = state.reserved.get(subject[0], {}).get(subject[1], (None, None))
+    if (
+        subject[1]
+        and reserve
+        and holder == source
+        and not state.trigger_is(reserve.trigger, CURRENT)
+    ):
+        return reserve
+    return None

@@ -1,1 +1,0 @@
-"""Sources, and deciding which of them wakes."""

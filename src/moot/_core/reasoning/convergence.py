@@ -1,0 +1,48 @@
+"""When a deliberation has gone far enough. This is plain code, never a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from moot._core.reasoning.arbiter import OutcomeStatus, outcomes
+from moot._core.reasoning.hypotheses import HypothesisState, hypotheses
+from moot._core.reasoning.vocabulary import Evidence
+from moot._core.scheduler.duties import Goal
+from moot._core.sources.limits import check_positive
+from moot._core.state.view import View
+
+_TESTED = (HypothesisState.SUPPORTED, HypothesisState.REFUTED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Convergence(Goal):
+    """Enough evidence, no open conflict, a tested hypothesis, and no source with unread input."""
+
+    weight: float = 3.0
+    """The least summed weight of standing evidence."""
+    least_weight: float = 0.3
+    """Lighter evidence does not count towards it."""
+    patience: int = 2
+    """After this many rounds with no accepted write, a run in rounds has stalled."""
+    solved: Callable[[View], object] | None = None
+    """A further test of your own."""
+
+    def __post_init__(self) -> None:
+        check_positive(self, "weight", "least_weight", zero=True)
+        check_positive(self, "patience")
+
+    def lacks(self, view: View) -> list[str]:
+        """Say what the board still lacks. With nothing lacking, an idle run has converged."""
+        weights = (entry.value.weight for entry in view.all(Evidence))
+        weight = round(sum(one for one in weights if one >= self.least_weight), 9)
+        lacking = [
+            f"the conflict about {one.about} is open"
+            for one in outcomes(view)
+            if one.status is OutcomeStatus.INCONCLUSIVE
+        ]
+        if weight < self.weight:
+            lacking.append(f"the evidence weighs {weight:g} of {self.weight:g}")
+        if not any(one.state in _TESTED for one in hypotheses(view)):
+            lacking.append("no hypothesis is supported or refuted")
+        if self.solved and not self.solved(view):
+            lacking.append("the test of your own is not met")
+        return lacking

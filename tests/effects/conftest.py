@@ -1,0 +1,14 @@
+import pytest
+
+from moot import Board
+
+
+@pytest.fixture
+async def board():
+    async with Board() as board:
+        yield board
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "board.db"
