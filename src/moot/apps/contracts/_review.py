@@ -1,10 +1,11 @@
 """One board for each contract: post its clauses and its amendments', run the team, report."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any, Literal
 
-from moot import Board, Source
+from moot import Board, Result, Source
 from moot._text.content import Unreadable
 from moot.apps.contracts._corrections import correct
 from moot.apps.contracts._intake.files import File
@@ -79,12 +80,29 @@ async def review_files(
                     await post_amendment(opened, file, restore)
                 except Unreadable as error:
                     left_out.append(f"The amendment {file.path} was not applied. {error}")
-            result = await opened.run(*team(), *sources)
+            result = await _run(opened, sources)
             if await reject_again(opened):
-                result = await opened.run(*team(), *sources)
+                result = await _run(opened, sources)
             if corrections or reject:
                 await correct(opened, corrections or {}, reject, by)
-                result = await opened.run(*team(), *sources)
+                result = await _run(opened, sources)
             return reviewed(opened.view(), result, contract.path, name, left_out)
     except Unreadable as error:
         return unreadable(contract.path, digest, str(error))
+
+
+async def _run(board: Board, rivals: Sequence[Source]) -> Result:
+    """The checks wait for a rival whose work is parked, so they are then run without it."""
+    result = await board.run(*team(), *rivals)
+    failed = {one.source for one in result.failures if one.parked}
+    rest = [one for one in rivals if one.name not in failed]
+    if len(rest) < len(rivals):
+        again = await _run(board, rest)
+        return replace(
+            again,
+            reason=result.reason,
+            failures=[*result.failures, *again.failures],
+            activations=result.activations + again.activations,
+            tokens=result.tokens + again.tokens,
+        )
+    return result
