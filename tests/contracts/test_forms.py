@@ -73,6 +73,17 @@ async def test_a_filled_in_chinese_form_reads_as_if_typed_out(reviewed, form):
     assert (checks(report), report["notes"]) == (["words_vs_figures"], [])
 
 
+async def test_a_date_survives_a_line_break(reviewed):
+    term = "自__2025__年__8__月__1__日至__2026__年__7__月__\n31__日止。"
+    report = await reviewed(chinese(f"委托期限\n{term}", "双方另行约定。" * 30, "其他。" * 60))
+    assert report["end_date"] == "2026-07-31"
+
+
+async def test_a_line_to_sign_on_is_no_blank(reviewed):
+    report = await reviewed(english("Order by ______.", "Agreed.\n\nBy ______\n\nName: ______"))
+    assert [(note["citation"], note["count"]) for note in report["notes"]] == [("clause 1", 1)]
+
+
 async def test_a_filled_in_english_form(reviewed):
     report = await reviewed(
         "This Agreement is made this __4th__ day of __March__, 20_24_ between __Alder Freight "

@@ -36,6 +36,8 @@ _FIELD = re.compile(
 )
 _SIGNED_BY = re.compile(r"[甲乙丙]方 ?[（(][^）)]{0,8}[章签簽]")
 _CAPITAL_NUMERALS = re.compile("[零壹贰叁肆伍陆柒捌玖拾佰仟万亿元角分整]{2}")
+_DATE_SO_FAR = re.compile(r"\d[_ 】]*[年月][_ ]*$")
+_REST_OF_A_DATE = re.compile(r"[_ 【]*\d\d?[_ 】]*[月日]")
 _WIDE = re.compile(f"[{HAN}，。；：、（）“”《》]")
 
 
@@ -89,6 +91,8 @@ def _continues(previous: str, line: str, width: int, gap: bool, spaced: bool, zh
     if line[0].islower() and not stopped and not is_item(line):
         return True
     if len(previous) > 30 and _splits_a_number(previous, line):
+        return True
+    if zh and _DATE_SO_FAR.search(previous[-16:]) and _REST_OF_A_DATE.match(line):
         return True
     runs_on = not stopped and _RUNS_ON.search(previous[-12:])
     if (gap and not (spaced and runs_on)) or len(previous) > _UNWRAPPED:

@@ -48,7 +48,8 @@ _GAPS = re.compile(
 )
 _GAP_SIGNS = ("[", "__", "***", "{", "TBD", "：", "＿", "【", "年 月", "<<", "XX", " 元", " 天")
 _SIGNATURE_LINE = re.compile(
-    r"(?i)(?:^|\n|/s/[^\n]*|\b(?:by|name|title|its|signature|signed) ?:? ?)$"
+    r"(?i)(?:^|\n|/s/[^\n]*|\b(?:(?-i:By|BY)|by(?= ?:)|(?:^|\n|signed )by|name|title|its|signature"
+    r"|signed) ?:? ?)$"
 )
 
 
