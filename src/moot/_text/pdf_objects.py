@@ -76,7 +76,8 @@ class Drawing:
 
     def has_only_rules(self) -> bool:
         """Tell a page that was parsed, and holds just a few lines or a background."""
-        return 0 < len(self._objects) == len(self._of_kind(pdfium.FPDF_PAGEOBJ_PATH)) <= 8
+        parsed = pdfium.FPDFPage_CountObjects(self._page.raw) > 0
+        return parsed and len(self._objects) == len(self._of_kind(pdfium.FPDF_PAGEOBJ_PATH)) <= 8
 
     def has_own_text_layer(self) -> bool:
         """Tell a scan that was read before: its text is unpainted, or lies under the picture."""

@@ -145,7 +145,9 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
 
 def _leads_in(draft: _Draft, following: _Draft, chinese: bool) -> bool:
     """Tell whether a bare heading belongs with the clause that follows it."""
-    if draft.has_body or ("." in draft.number and draft.article != following.article):
+    # "5. Reserved." is a clause of its own, and no heading of clause 6.
+    alike = "." in draft.number or (draft.number + following.number).isdecimal()
+    if draft.has_body or (draft.number and alike and draft.article != following.article):
         return False
     if chinese:
         return draft.number.endswith(("章", "节", "部分"))
