@@ -105,8 +105,16 @@ async def fill_store(store: Target, count: int) -> None:
                 await board.post(Question(text="Close the case?", options=["yes", "no"]))
 
 
+async def opening_home(page: Page, url: str) -> tuple[float, float]:
+    """Give the milliseconds for the whole page, and for the slowest of its listings."""
+    took = await opening(page, url)
+    requests = await page.evaluate("performance.getEntriesByType('resource').map(e => e.toJSON())")
+    listings = (one for one in requests if "limit=" in one["name"])
+    return took, max(one["responseEnd"] - one["requestStart"] for one in listings)
+
+
 async def home(folder: Path) -> None:
-    print("| Store | 100 boards | 10,000 | Ratio |\n|---|--:|--:|--:|")
+    print("| Store | Part | 100 boards | 10,000 | Ratio |\n|---|---|--:|--:|--:|")
     for kind in ("sqlite", "postgres"):
         with ExitStack() as stack:
             urls = []
@@ -119,9 +127,11 @@ async def home(folder: Path) -> None:
                 for url in urls:
                     await page.goto(f"{url}/#token={token('hana')}")
                     await page.locator(".inbox .row").nth(2).wait_for()
-                pairs = [[await opening(page, url) for url in urls] for _ in range(REPEATS)]
-        small, large = map(statistics.median, zip(*pairs, strict=True))
-        print(f"| {kind} | {small:.0f} ms | {large:.0f} ms | {large / small:.2f} |", flush=True)
+                pairs = [[await opening_home(page, url) for url in urls] for _ in range(REPEATS)]
+        for index, part in enumerate(("the page", "its slowest listing")):
+            small, large = (statistics.median(pair[n][index] for pair in pairs) for n in (0, 1))
+            figures = f"{small:.0f} ms | {large:.0f} ms | {large / small:.2f}"
+            print(f"| {kind} | {part} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
