@@ -1,5 +1,4 @@
 import asyncio
-import re
 import subprocess
 from urllib.parse import quote
 
@@ -36,7 +35,8 @@ async def test_an_investigation_arrives_is_decided_and_a_worker_carries_on(servi
     )
     try:
         await visit(page, "default/entries?type=Advice")
-        await expect(main.locator(".row .label")).to_have_text([re.compile("^impact")])
+        await expect(main.locator(".row .label", has_text="impact: ")).to_be_visible()
+        await expect(main).not_to_contain_text("origin: ")
         await visit(page, "default/verdicts")
         await page.get_by_role("button", name="Decide for external_attack").click()
         await page.get_by_role("dialog").get_by_role("button", name="Decide").click()
