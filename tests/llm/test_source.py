@@ -236,9 +236,10 @@ async def test_an_agent_that_streams(board):
 @pytest.mark.parametrize(
     ("given", "budget"),
     [
-        (None, Budget(tokens=1_000_000)),
-        (Budget(), Budget(tokens=1_000_000)),
-        (Budget(usd=2), Budget(usd=2, tokens=1_000_000)),
+        (None, Budget(tokens_per_input=1_000_000)),
+        (Budget(), Budget(tokens_per_input=1_000_000)),
+        (Budget(usd=2), Budget(usd=2, tokens_per_input=1_000_000)),
+        (Budget(tokens=5, seconds=9), Budget(tokens=5, seconds=9, tokens_per_input=1_000_000)),
         (Budget(activations=3), Budget(activations=3)),
     ],
 )

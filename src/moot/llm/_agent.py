@@ -105,15 +105,13 @@ class SourceAgent:
         if isinstance(self._model, str):
             self._model = load(self._model)
         tools = ToolCalls(turn, self.repeatable)
-        await tools.load()
+        tools.load()
         facts, done = [], tools.summary()
         for part, prompt in enumerate(prompts):
             key = self._key.hexdigest() + (f"/{part}" if part else "")
             system, counts = await self._system(turn, prompt), tools.counts
             while True:
-                transcript = await Transcript.open(
-                    turn, key, prompt.ids, tools.changes, prompt.holds
-                )
+                transcript = Transcript.open(turn, key, prompt.ids, tools.changes, prompt.holds)
                 tools.counts = Counter(transcript.last.get("counts", counts))
                 history = transcript.history or _opening(prompt, system, done)
                 try:

@@ -16,8 +16,9 @@ def listed(things: Any) -> list[Any]:
 
 
 def finite(budget: Budget | None) -> Budget:
-    """Money alone is no bound: a model whose price is unknown costs nothing."""
+    """Bound what follows from each input, unless the budget bounds tokens or activations."""
     budget = budget or Budget()
-    if isinstance(budget, Budget) and budget.tokens is None and budget.activations is None:
-        return replace(budget, tokens=DEFAULT_TOKENS)
-    return budget
+    if not isinstance(budget, Budget) or budget.tokens_per_input is not None:
+        return budget
+    for_good = budget.seconds is None and (budget.tokens, budget.activations) != (None, None)
+    return budget if for_good else replace(budget, tokens_per_input=DEFAULT_TOKENS)

@@ -30,7 +30,7 @@ _PASSING = (Fault.RATE_LIMITED, Fault.TIMEOUT, Fault.UNAVAILABLE)
 PAUSE = 2.0
 """Seconds to wait for a busy provider that does not say how long."""
 LONGEST_WAIT = 60.0
-"""Seconds. A provider that asks for a longer pause is not tried again in this run."""
+"""Seconds. A call does not wait out a longer pause: it fails, and a worker tries again later."""
 
 
 class ModelFailure(MootError):
@@ -39,7 +39,7 @@ class ModelFailure(MootError):
     def __init__(self, fault: Fault, detail: str, retry_after: float = 0.0) -> None:
         super().__init__(fault, detail, retry_after)
         self.fault, self.detail, self.retry_after = fault, detail, retry_after
-        self.retryable = fault in _PASSING and retry_after <= LONGEST_WAIT
+        self.retryable = self.transient = fault in _PASSING
 
     def __str__(self) -> str:
         return f"{self.fault}: {self.detail}"

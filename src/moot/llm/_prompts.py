@@ -122,7 +122,9 @@ class Prompts:
         if any(entry.id in unseen for entry in new) or not others_part.isdisjoint(then.values()):
             return False
         keyed = {name for name, kind in turn.types().items() if kind.key is not None}
-        return not any(self.strict or e.type in keyed for e in others if e.id in unseen)
+        # A keyed result follows appends too, and a redo asks again if its prompt differs at all.
+        exact = self.strict or self.keyed or (finished and turn.is_redo)
+        return not any(exact or e.type in keyed for e in others if e.id in unseen)
 
 
 def _too_long(what: str) -> ModelFailure:

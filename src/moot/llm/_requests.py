@@ -104,7 +104,9 @@ class Requests(AbstractCapability[Any]):
     async def _send(
         self, request: ModelRequestContext, handler: WrapModelRequestHandler
     ) -> ModelResponse:
-        async with _slots_of(request.model).take(self._options.concurrency):
+        async with _slots_of(request.model).take(self._options.concurrency, self._turn):
+            if self._turn.cancelled:
+                raise asyncio.CancelledError
             self._unanswered = request
             try:
                 response = await handler(request)

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from anyio import CapacityLimiter
 
+from moot import Turn
 from moot.llm._failure import LONGEST_WAIT, Fault, ModelFailure
 
 
@@ -25,15 +27,23 @@ class Slots:
         self._paused_until = max(self._paused_until, _now() + seconds)
 
     @asynccontextmanager
-    async def take(self, limit: int) -> AsyncIterator[None]:
+    async def take(self, limit: int, turn: Turn[Any]) -> AsyncIterator[None]:
+        """Hold a slot. The wait for it is not part of the source's timeout."""
         self._all.total_tokens = max(self._all.total_tokens, limit)
-        async with self._by_limit.setdefault(limit, CapacityLimiter(limit)), self._all:
-            while (seconds := self._paused_until - _now()) > 0:
-                if seconds > LONGEST_WAIT:
-                    detail = f"The provider asked for a pause, of which {seconds:.0f} s are left."
-                    raise ModelFailure(Fault.RATE_LIMITED, detail, seconds)
-                await asyncio.sleep(seconds)
+        async with AsyncExitStack() as held:
+            with turn.untimed():
+                shared = self._by_limit.setdefault(limit, CapacityLimiter(limit))
+                await held.enter_async_context(shared)
+                await held.enter_async_context(self._all)
+                await self._wait_out_pause()
             yield
+
+    async def _wait_out_pause(self) -> None:
+        while (seconds := self._paused_until - _now()) > 0:
+            if seconds > LONGEST_WAIT:
+                detail = f"The provider asked for a pause, of which {seconds:.0f} s are left."
+                raise ModelFailure(Fault.RATE_LIMITED, detail, seconds)
+            await asyncio.sleep(seconds)
 
 
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Hashable, Slots]] = WeakKeyDictionary()

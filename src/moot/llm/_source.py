@@ -62,7 +62,7 @@ def model_source(
     A call waits until fewer than `concurrency` calls to its model are in flight. One prompt takes
     at most `requests` calls. `price` is in dollars for a million tokens of input and of output.
     The other options are those of `@on`. A budget that bounds neither tokens nor activations is
-    given a million tokens.
+    given a million tokens for each input and all that follows from it.
     """
     with needs_extra("llm"):
         from moot.llm._agent import SourceAgent
@@ -88,11 +88,8 @@ def model_source(
     agent.writes = [kind for kind in writes if isinstance(kind, type)]
     name = options.setdefault("name", getattr(model, "name", None) or _name_for(agent.kinds))
     budget = options["budget"] = finite(options.get("budget"))
-    if getattr(budget, "usd", None) is not None and (unpriced := agent.unpriced()):
-        raise BadInput(
-            f"{name} has a limit in dollars, and the price of {', '.join(unpriced)} is not known. "
-            "Give price=(input, output), in dollars for a million tokens, or limit its tokens."
-        )
+    check_limits = partial(_check_price, name, agent)
+    check_limits(budget)
     reads = listed(options.get("reads", ()))
     if isinstance(history, type | Sequence):
         options["reads"] = [*reads, *listed(history)]
@@ -109,7 +106,9 @@ def model_source(
         most_parts=requests,
     )
     actor = _Actor(agent, prompts, accept or (lambda reply, turn: reply))
-    return on(*listed(watches), **options)(actor.act)
+    source = on(*listed(watches), **options)(actor.act)
+    vars(source)["check_limits"] = check_limits
+    return source
 
 
 def check_model(name: str) -> None:
@@ -145,6 +144,14 @@ def _check(price: Any, **numbers: object) -> None:
         pair and all(isinstance(one, int | float) and 0 <= one < math.inf for one in price)
     ):
         raise ValueError(f"price is (input, output) in dollars a million tokens, not {price!r}.")
+
+
+def _check_price(name: str, agent: "SourceAgent", limits: object) -> None:
+    if getattr(limits, "usd", None) is not None and (unpriced := agent.unpriced()):
+        raise BadInput(
+            f"{name} has a limit in dollars, and the price of {', '.join(unpriced)} is not known. "
+            "Give price=(input, output), in dollars for a million tokens, or limit its tokens."
+        )
 
 
 def _may_be_keyed(grant: Any) -> bool:

@@ -56,6 +56,12 @@ class ToolTurn:
     def once_blocking(self, key: str, fn: Callable[[], Any], *, returns: Any = None) -> Any:
         return self._turn.once_blocking(f"{self._call} {key}", fn, returns=returns)
 
+    def kept(self, key: str, *, returns: Any = None) -> Any:
+        return self._turn.kept(f"{self._call} {key}", returns=returns)
+
+    async def keep(self, key: str, value: object) -> None:
+        await self._turn.keep(f"{self._call} {key}", value)
+
     def post(
         self, fact: Fact, *, because: Iterable[str] | None = None, replaces: str | None = None
     ) -> str:

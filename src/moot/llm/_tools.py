@@ -61,10 +61,10 @@ class ToolCalls(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
 
-    async def load(self) -> None:
+    def load(self) -> None:
         """Find the calls of earlier tries, and repeat their reads and writes on this turn."""
         turn, ids = self._turn, dict[str, str]()
-        records = await _kept.read_series(turn, "tool call")
+        records = _kept.read_series(turn, "tool call")
         self._stored = len(records)
         for call, record in {record["call"]: record for record in records}.items():
             if changed := [read for read in record["reads"] if has_changed(turn, read)]:
@@ -125,6 +125,8 @@ class ToolCalls(AbstractCapability[Any]):
             return _replay(record, self.changes.get(id))
         if self._error:
             await asyncio.Event().wait()  # The run is about to end with that error.
+        if self._turn.cancelled:
+            raise asyncio.CancelledError
         self._running.add(running := asyncio.get_running_loop().create_future())
         try:
             try:

@@ -35,7 +35,7 @@ class Transcript:
         self._reply: ModelResponse | None = None
 
     @classmethod
-    async def open(
+    def open(
         cls, turn: Turn[Any], key: str, ids: Ids, changes: Mapping[str, str], holds: Holds
     ) -> Self:
         """Take up the first conversation whose view of the board `holds`, or begin one.
@@ -44,11 +44,11 @@ class Transcript:
         """
         for number in count():
             transcript = cls(turn, f"{key} {number}", ids, changes)
-            if not (steps := await _kept.read_series(turn, transcript._key)):
+            if not (steps := _kept.read_series(turn, transcript._key)):
                 break
             same = steps[0].get("changes") == transcript._changes
             usable = same and holds(steps[0]["ids"], steps[-1].get("final", False))
-            if usable and not await _kept.read(turn, f"{transcript._key} spoiled"):
+            if usable and not _kept.read(turn, f"{transcript._key} spoiled"):
                 transcript._load(steps)
                 break
         return transcript
