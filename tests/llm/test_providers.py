@@ -12,7 +12,7 @@ from pydantic_ai import Agent
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ModelHTTPError
 
-from moot import Board
+from moot import Board, questions
 from moot.llm import current_turn, model_source
 from tests.llm.provider import Broken, Call, Provider
 from tests.llm.support import Label, Ticket, as_label, emitted
@@ -83,6 +83,18 @@ async def test_an_outage_after_a_tool_call_does_not_repeat_it(model, provider, b
     assert "R-741" in (reply := board.view().latest(Label).value.name)
     assert "".join(filter(None, pieces)).endswith(reply) == stream
     assert REAL or (len(provider.chats), result.tokens) == (2, 220)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_run_carries_on_from_its_approval(model, provider, board, stream):
+    provider.policy, keys = refunding, []
+    source = model_source(clerk(model, keys, requires_approval=True), **TEXT, stream=stream)
+    await board.post(Ticket(text="Please refund order 7."))
+    assert ((await board.run(source)).reason, keys) == ("needs_human", [])
+    await board.answer(questions(board.view())[0].id, "yes", by="manager")
+    assert ((await board.run(source)).finished, len(keys)) == (True, 1)
+    assert "R-741" in board.view().latest(Label).value.name
+    assert REAL or len(provider.chats) == 2
 
 
 async def test_a_chat_remembers(model, provider, board):

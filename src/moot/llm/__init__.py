@@ -1,5 +1,6 @@
 """Sources that are language models. `project` works on the base install; the rest needs `[llm]`."""
 
+from moot.llm._facts import ToolRequest, ToolResult
 from moot.llm._failure import Fault, ModelFailure
 from moot.llm._panel import Critique, Inquiry, Opinion, Passage, panel
 from moot.llm._projection import Projection, estimate_tokens, project
@@ -14,6 +15,8 @@ __all__ = [
     "Opinion",
     "Passage",
     "Projection",
+    "ToolRequest",
+    "ToolResult",
     "check_model",
     "current_turn",
     "estimate_tokens",

@@ -25,12 +25,14 @@ from pydantic_ai.settings import ModelSettings
 from moot import Fact, Turn
 from moot.llm import _outputs
 from moot.llm._citations import resolve
+from moot.llm._deferred import Approvals
 from moot.llm._errors import load, named
 from moot.llm._failure import Fault, ModelFailure
 from moot.llm._prices import Price, unpriced
 from moot.llm._prompts import Prompt
 from moot.llm._requests import KeptOutput, Options, PromptChanged, Requests
 from moot.llm._streaming import Emitter
+from moot.llm._tool_turn import Waiting
 from moot.llm._tools import ToolCalls
 from moot.llm._transcript import Transcript
 
@@ -70,6 +72,8 @@ class SourceAgent:
     stream: bool
     price: Price | None
     repeatable: Collection[str]
+    approvers: Sequence[str]
+    quorum: int
     writes: list[type[Fact]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -119,6 +123,8 @@ class SourceAgent:
                         turn, transcript, tools, history, system, prompt, accept
                     )
                     break
+                except Waiting:
+                    return facts
                 except PromptChanged:
                     await transcript.spoil()
         return facts
@@ -160,7 +166,7 @@ class SourceAgent:
                     model_settings={"max_retries": 0, **self.settings},
                     usage=usage,
                     usage_limits=UsageLimits(request_limit=self.requests),
-                    capabilities=[requests, tools],
+                    capabilities=[requests, tools, Approvals(tools, self.approvers, self.quorum)],
                     event_stream_handler=Emitter(turn) if self.stream else None,
                     infer_name=False,
                 )

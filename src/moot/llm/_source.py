@@ -7,9 +7,10 @@ from functools import partial
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from moot import BadInput, Entry, Fact, Source, Turn, on
+from moot import BadInput, Entry, Fact, Question, Source, Turn, on
 from moot._extras import needs_extra
 from moot.llm._declaring import Watch, finite, listed
+from moot.llm._facts import ToolRequest, ToolResult
 from moot.llm._projection import estimate_tokens
 from moot.llm._prompts import Prompts, Shows
 from moot.types import Options
@@ -43,6 +44,8 @@ def model_source(
     requests: int = 10,
     price: tuple[float, float] | None = None,
     repeatable: Collection[str] = (),
+    approvers: Sequence[str] = (),
+    quorum: int = 1,
     **options: Unpack[Options],
 ) -> Source:
     """Make a source that asks a model about each trigger, and posts the facts it answers with.
@@ -57,7 +60,8 @@ def model_source(
     run several times, so it must not post. `stream` emits the reply as it arrives.
 
     A finished tool call is never run again for its trigger, unless the tool is named in
-    `repeatable` and what it read from the board has changed.
+    `repeatable` and what it read from the board has changed. A call that requires approval becomes
+    a `Question`, which takes `quorum` of the `approvers`, or of anyone if none is named.
 
     A call waits until fewer than `concurrency` calls to its model are in flight. One prompt takes
     at most `requests` calls. `price` is in dollars for a million tokens of input and of output.
@@ -67,7 +71,10 @@ def model_source(
     with needs_extra("llm"):
         from moot.llm._agent import SourceAgent
 
-    _check(price, context=context, concurrency=concurrency, requests=requests)
+    _check(price, context=context, concurrency=concurrency, requests=requests, quorum=quorum)
+    approvers = [approvers] if isinstance(approvers, str) else approvers
+    if approvers and quorum > len(set(approvers)):
+        raise ValueError(f"A quorum of {quorum} needs at least as many approvers.")
     if any(map(iscoroutinefunction, (accept, shows, history))):
         raise TypeError("accept, shows and history are plain functions, not async ones.")
     agent = SourceAgent(
@@ -82,6 +89,8 @@ def model_source(
         stream=stream,
         price=price,
         repeatable=[repeatable] if isinstance(repeatable, str) else repeatable,
+        approvers=approvers,
+        quorum=quorum,
     )
     if not (writes := listed(options.setdefault("writes", agent.kinds) or [])):
         raise TypeError("The output type holds no fact. Make it one, or give accept= and writes=.")
@@ -94,6 +103,9 @@ def model_source(
     if isinstance(history, type | Sequence):
         options["reads"] = [*reads, *listed(history)]
         history = partial(_regions, listed(history))
+    if agent.is_users:  # Any of its tools may turn out to wait.
+        options["writes"] = [*writes, Question, ToolRequest]
+        options["reads"] = [*listed(options.get("reads", ())), ToolResult]
     prompts = Prompts(
         source=name,
         writes=tuple(agent.writes),

@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from pydantic_core import to_jsonable_python
 
-from moot import Entry, Fact, Turn
+from moot import Answer, Entry, Fact, Question, Turn
 from moot.llm._kept import digest
 
 _READS = ("all", "canonical", "count", "entry", "find", "get", "latest", "page", "setting")
@@ -21,6 +21,10 @@ Step = dict[str, Any]
 """One read or write, as JSON."""
 
 current: ContextVar["ToolTurn"] = ContextVar("moot_tool_turn")
+
+
+class Waiting(Exception):
+    """The run stops until a question is answered or a result is posted."""
 
 
 def current_turn() -> Turn[Any]:
@@ -71,6 +75,14 @@ class ToolTurn:
         self.writes.append({"id": id, "type": name_of(fact), "value": value, "because": grounds})
         return id
 
+    def ask(self, question: Question) -> Answer:
+        """Post a question and return its answer, or raise `Waiting`."""
+        answer = self._turn.expect(Answer, self.post(question))
+        if answer is None:
+            raise Waiting
+        self.writes[-1]["answered"] = True
+        return answer.value
+
     def retract(self, entry_id: str, *, reason: str = "") -> None:
         self._turn.retract(entry_id, reason=reason)
         self.writes.append({"id": entry_id, "reason": reason})
@@ -110,11 +122,15 @@ def write_again(turn: Turn[Any], write: Step, ids: dict[str, str]) -> None:
     if "type" not in write:
         turn.retract(ids.get(write["id"]) or write["id"], reason=write["reason"])
         return
+    if write.get("answered") and not turn.peek().get(Answer, write["id"]):
+        return  # The call has been made, so there is no use in asking again.
     value, because = write["value"], write["because"]
     for old, new in ids.items():
         value = value.replace(old, new)
     fact = turn.types()[write["type"]].cls.model_validate_json(value, by_alias=False, by_name=True)
     ids[write["id"]] = turn.post(fact, because=because and [ids.get(id, id) for id in because])
+    if write.get("answered"):
+        turn.expect(Answer, ids[write["id"]])
 
 
 def _answer(turn: Turn[Any], read: Step) -> Any:

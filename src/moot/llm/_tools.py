@@ -5,40 +5,35 @@ The ids that a provider gives are no use, since they change when the model is as
 """
 
 import asyncio
-import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
-from pydantic_ai import ApprovalRequired, ModelRetry, RunContext, ToolDefinition, ToolReturn
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
-from pydantic_ai.messages import (
-    ModelMessagesTypeAdapter,
-    ModelRequest,
-    ToolCallPart,
-    ToolReturnPart,
-    UserPromptPart,
+from pydantic_ai import (
+    ApprovalRequired,
+    CallDeferred,
+    ModelRetry,
+    RunContext,
+    ToolDefinition,
 )
-from pydantic_core import to_jsonable_python
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import (
+    ToolCallPart,
+)
 
-from moot import Turn
+from moot import Question, Turn
 from moot.llm import _kept, _tool_turn
+from moot.llm._facts import ToolRequest, ToolResult
 from moot.llm._failure import Fault, ModelFailure
 from moot.llm._projection import quoted
-from moot.llm._tool_turn import ToolTurn, ask_again, has_changed, write_again
+from moot.llm._tool_records import CHANGED, Record, describe, jsonable, outcome_of, packed, replay
+from moot.llm._tool_turn import ToolTurn, Waiting, ask_again, has_changed, write_again
 
-MAX_RESULT = 20_000_000
-"""Characters of JSON."""
-
-_QUOTED_RESULT = 1000
 _DONE = (
     "An earlier try at this made the tool calls below. Their effects stand, so do not cause them "
     "again. Calling one with the same arguments returns its result and does nothing."
 )
-_CHANGED = "This call was not run again. What it read from the board has changed, and is now: "
-
-Record = dict[str, Any]
 
 
 class ToolCalls(AbstractCapability[Any]):
@@ -50,6 +45,7 @@ class ToolCalls(AbstractCapability[Any]):
         self._finished: dict[str, Record] = {}
         self._stored = 0
         self._deferred: dict[str, str] = {}
+        self._approved: dict[str, Record] = {}
         self._running: set[asyncio.Future[None]] = set()
         self._storing = asyncio.Lock()
         self._error: Exception | None = None
@@ -57,6 +53,8 @@ class ToolCalls(AbstractCapability[Any]):
         """How often the conversation has made each distinct call."""
         self.changes: dict[str, str] = {}
         """For each call whose reads have changed, their present answers."""
+        self.edited: dict[str, str] = {}
+        """The arguments of each call that its approver changed."""
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
@@ -76,7 +74,7 @@ class ToolCalls(AbstractCapability[Any]):
                 write_again(turn, write, ids)
             self._finished[call] = record
             if record["outcome"] == "unstorable":
-                _replay(record)
+                replay(record)
 
     def _check_writes(self, record: Record, changed: set[str | None]) -> None:
         """A version that was worked out from an old one must not replace a newer one."""
@@ -93,7 +91,7 @@ class ToolCalls(AbstractCapability[Any]):
         """Tell a model that starts afresh what has been done, since it may word a call anew."""
         lines = [
             f"{quoted(record['tool'])} {record['arguments']} gave {record['shown']}"
-            + (f" {_CHANGED}{self.changes[call]}" if call in self.changes else "")
+            + (f" {CHANGED}{self.changes[call]}" if call in self.changes else "")
             for call, record in self._finished.items()
             if record["outcome"] == "returned"
         ]
@@ -110,6 +108,51 @@ class ToolCalls(AbstractCapability[Any]):
         self.counts[same] += 1
         return f"{same}-{self.counts[same]}"
 
+    def defer(self, call: ToolCallPart, arguments: object) -> str:
+        """Identify a call that is to be resolved later in this step."""
+        id = self._deferred[call.tool_call_id] = self._identify(call, arguments)
+        return id
+
+    async def ask(self, id: str, question: Question) -> Record:
+        """Return the answer to a call's approval, or raise `Waiting`.
+
+        A "yes" is kept only with the call's result. Until then it can be retracted, or become void.
+        """
+        for known in (self._finished.get(id), self._finished.get(f"{id} denied")):
+            if known and "answer" in known:
+                return dict(known["answer"])
+        turn = ToolTurn(self._turn, id)
+        answer = turn.ask(question).model_dump(include={"choice", "note", "values"}, mode="json")
+        asked = {"answer": answer, "writes": turn.writes}
+        if answer["choice"] == "yes":
+            self._approved[id] = asked
+        else:
+            await self._store({"call": f"{id} denied", "outcome": "denied", "reads": [], **asked})
+        return answer
+
+    async def outside(self, id: str, call: ToolCallPart, arguments: Any, deferral: Record) -> Any:
+        """Return a deferred call's result, or its `ToolFailed`, or raise `Waiting`."""
+        if not (record := self._finished.get(f"{id} result")):
+            turn, metadata = ToolTurn(self._turn, id), jsonable(deferral["metadata"])
+            if deferral["kind"] == "question":
+                text = f"{call.tool_name} asks: {quoted(metadata or arguments)}"
+                result = ToolResult(call=id, value=turn.ask(Question(text=text)).choice)
+            else:
+                key, tool = turn.idempotency_key, call.tool_name
+                turn.post(ToolRequest(call=key, tool=tool, arguments=arguments, metadata=metadata))
+                if not (entry := self._turn.expect(ToolResult, key)):
+                    raise Waiting
+                result = entry.value
+            failed = {"outcome": "failed", "message": result.error}
+            record = await self._store(
+                describe(f"{id} result", call, arguments, turn)
+                | (packed(result.value) if result.error is None else failed)
+            )
+        try:
+            return replay(record).return_value
+        except ToolFailed as failure:
+            return failure
+
     async def wrap_tool_execute(
         self,
         ctx: RunContext[Any],
@@ -119,23 +162,23 @@ class ToolCalls(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        arguments = to_jsonable_python(args, serialize_unknown=True, bytes_mode="base64")
-        id = self._identify(call, arguments)
-        if record := self._finished.get(id):
-            return _replay(record, self.changes.get(id))
-        if self._error:
-            await asyncio.Event().wait()  # The run is about to end with that error.
-        if self._turn.cancelled:
-            raise asyncio.CancelledError
-        self._running.add(running := asyncio.get_running_loop().create_future())
+        id = self._identify(call, arguments := jsonable(args))
         try:
-            try:
-                record = await self._run(id, call, arguments, lambda: handler(args))
-            finally:
-                self._running.remove(running)
-                running.set_result(None)
-            return _replay(record)
-        except (ApprovalRequired, ModelRetry, ToolFailed):
+            record = self._finished.get(id) or await self._run(
+                id, call, arguments, lambda: handler(args)
+            )
+            if record["outcome"] != "deferred":
+                return replay(record, self.changes.get(id))
+            if not ctx.tool_call_approved:
+                raise CallDeferred(record["metadata"], kind=record["kind"])
+            # The handlers of deferred calls have had their one chance in this step.
+            if isinstance(result := await self.outside(id, call, arguments, record), ToolFailed):
+                raise result
+            return result
+        except (ApprovalRequired, CallDeferred):
+            self._deferred[call.tool_call_id] = id
+            raise
+        except (ModelRetry, ToolFailed):
             raise
         except Exception as error:
             # An error cancels the calls beside it, and their effects would go unrecorded.
@@ -147,23 +190,24 @@ class ToolCalls(AbstractCapability[Any]):
     async def _run(
         self, id: str, call: ToolCallPart, arguments: object, run: Callable[[], Awaitable[Any]]
     ) -> Record:
+        if self._error:
+            await asyncio.Event().wait()  # The run is about to end with that error.
+        if self._turn.cancelled:
+            raise asyncio.CancelledError
         turn = ToolTurn(self._turn, id)
         token = _tool_turn.current.set(turn)
+        self._running.add(running := asyncio.get_running_loop().create_future())
         try:
-            outcome = _packed(await run())
-        except ModelRetry as retry:
-            outcome = {"outcome": "retry", "message": retry.message}
-        except ToolRetryError as retry:
-            outcome = {"outcome": "retry", "message": str(retry.tool_retry.content)}
-        except (ToolFailed, ToolFailedError) as failure:
-            outcome = {"outcome": "failed", "message": str(failure)}
-        except ApprovalRequired:
-            self._deferred[call.tool_call_id] = id
-            raise
+            outcome = await outcome_of(run)
+            record = describe(id, call, arguments, turn) | outcome | {"edited": self.edited.get(id)}
+            if asked := self._approved.get(id):
+                record |= {"answer": asked["answer"], "writes": [*asked["writes"], *turn.writes]}
+            # It has happened, so a cancellation must not keep it out of the log.
+            return await asyncio.shield(self._store(record))
         finally:
             _tool_turn.current.reset(token)
-        record = {"call": id, "tool": call.tool_name, "arguments": quoted(arguments), **outcome}
-        return await self._store({**record, "reads": turn.reads, "writes": turn.writes})
+            self._running.remove(running)
+            running.set_result(None)
 
     async def _store(self, record: Record) -> Record:
         async with self._storing:  # In order, so that a crash leaves no gap in the numbers.
@@ -171,42 +215,3 @@ class ToolCalls(AbstractCapability[Any]):
             self._stored += 1
         self._finished[record["call"]] = record
         return record
-
-
-def _packed(result: Any) -> Record:
-    """Store a result as the message parts that it becomes, which can hold images and files."""
-    whole = result if isinstance(result, ToolReturn) else ToolReturn(result)
-    returned = ToolReturnPart("", whole.return_value, "", metadata=whole.metadata)
-    content = [] if whole.content is None else [UserPromptPart(whole.content)]
-    try:
-        text = ModelMessagesTypeAdapter.dump_json([ModelRequest([returned, *content])]).decode()
-        ModelMessagesTypeAdapter.validate_json(text)
-    except (ValueError, TypeError) as error:
-        return {"outcome": "unstorable", "message": ascii(str(error)[:300])}
-    if len(text) > MAX_RESULT:
-        return {"outcome": "unstorable", "message": f"It is over {MAX_RESULT // 10**6} MB."}
-    shown = quoted(json.loads(text)[0]["parts"][0]["content"])
-    shown = shown if len(shown) <= _QUOTED_RESULT else "a long result"
-    return {"outcome": "returned", "parts": text, "tools": whole.tools, "shown": shown}
-
-
-def _replay(record: Record, changes: str | None = None) -> ToolReturn[Any]:
-    """End as the call did. The first try goes through here too, so that all tries see the same."""
-    match record["outcome"]:
-        case "retry":
-            raise ModelRetry(record["message"])
-        case "failed":
-            raise ToolFailed(record["message"])
-        case "unstorable":
-            raise ModelFailure(
-                Fault.TOOL_RESULT,
-                f"The tool {record['tool']} ran, but its result cannot be stored. It is not run "
-                f"again for this trigger. Have it return JSON data or a model. {record['message']}",
-            )
-    parts: Any = ModelMessagesTypeAdapter.validate_json(record["parts"])[0].parts
-    content = parts[1].content if parts[1:] else None
-    if changes:
-        content = [*([content] if isinstance(content, str) else content or ()), _CHANGED + changes]
-    return ToolReturn(
-        parts[0].content, content=content, metadata=parts[0].metadata, tools=record["tools"]
-    )
