@@ -11,7 +11,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
 
-from moot import Answer, Board, Budget, Eager, Fact, Limits, MootError, Question, on
+from moot import Answer, Board, Budget, Eager, Fact, Limits, MootError, Question, on, questions
 from moot.integrations.langgraph import board_node, graph_source
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -199,13 +199,38 @@ async def test_a_finished_graph_is_not_run_again_when_its_commit_fails(board):
     assert [(one.reason, one.tokens) for one in (first, second)] == [("failed", 40), ("failed", 0)]
 
 
-async def test_an_interrupted_graph_waits_until_its_thread_is_resumed(board):
-    graph = chain(lambda state: {"drafts": [interrupt("Title?")]}, checkpointer=InMemorySaver())
-    (failure,) = (await board.run(source(graph))).failures
-    assert failure.error.startswith("GraphInterrupted: Resume its thread")
-    thread = {"configurable": {"thread_id": failure.error.split("'")[1]}}
-    await graph.ainvoke(Command(resume="Ebb"), thread)
+async def answer(board, graph, text, choice, **details):
+    for _ in range(2):
+        assert (await board.run(source(graph))).reason == "needs_human"
+    (question,) = questions(board.view())
+    assert text in question.text
+    await board.answer(question.id, choice, by="editor", **details)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+async def test_each_interrupt_is_a_question_of_its_own(board, nested):
+    outages = [OSError("down")]
+
+    def titles(state):
+        first = interrupt("Title?")
+        if outages:
+            raise outages.pop()
+        return {"drafts": [first, interrupt("Title?")]}
+
+    steps = (titles, lambda state: {"drafts": [interrupt({"ask": "Subtitle?"})]})
+    graph = chain(*([chain(*steps)] if nested else steps), checkpointer=InMemorySaver())
+    for text, choice in [("Title?", "Ebb"), ("Title?", "Flow"), ("Subtitle?", "Moon")]:
+        await answer(board, graph, text, choice)
     assert (await board.run(source(graph))).finished
+    assert (drafts(board), board.view().count(Answer)) == (["Ebb", "Flow", "Moon"], 3)
+
+
+async def test_an_interrupt_may_be_a_question_with_a_form(board):
+    form = {"type": "object", "properties": {"title": {"type": "string"}}}
+    asking = Question(text="Name it.", options=["done"], form=form)
+    graph = chain(lambda _: {"drafts": [interrupt(asking)["title"]]}, checkpointer=InMemorySaver())
+    await answer(board, graph, "Name it.", "done", values={"title": "Ebb"})
+    await board.run(source(graph))
     assert drafts(board) == ["Ebb"]
 
 
@@ -220,11 +245,13 @@ def gated(paid, nested, where):
 @pytest.mark.parametrize(
     "where", [{"interrupt_before": ["n1"]}, {"interrupt_after": ["n0"]}, {"interrupt_after": "*"}]
 )
-async def test_no_run_carries_a_graph_past_a_breakpoint(board, nested, where):
-    waiting = source(gated(paid := [], nested, where))
-    for _ in range(3):
-        assert not (await board.run(waiting)).finished
+@pytest.mark.parametrize("choice", ["yes", "no"])
+async def test_only_a_yes_carries_a_graph_past_a_breakpoint(board, nested, where, choice):
+    graph = gated(paid := [], nested, where)
+    await answer(board, graph, '"topic":"tides"', choice)
     assert paid == []
+    assert (await board.run(source(graph))).finished
+    assert (paid, drafts(board)) == (([1], ["paid"]) if choice == "yes" else ([], []))
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver])

@@ -1,6 +1,7 @@
 """A compiled graph, as one source of a board."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
@@ -10,11 +11,12 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
-from langgraph.types import StateSnapshot
+from langgraph.types import Command, StateSnapshot
 from langgraph.utils.config import ensure_config  # type: ignore[attr-defined]
 
-from moot import Fact, MootError, Source, Turn, on
+from moot import Fact, MootError, Question, Source, Turn, on
 from moot.integrations.langgraph._breakpoints import Graph, breakpoints
+from moot.integrations.langgraph._pauses import Pauses, at_breakpoints, at_interrupt, place_of
 from moot.llm._declaring import Watch, finite, listed
 from moot.types import Options
 
@@ -30,6 +32,10 @@ class GraphOutOfSteps(MootError):
     retryable = False
 
 
+class _Stopped(Exception):
+    """The graph waits for an answer, or was told not to go on."""
+
+
 def graph_source(
     graph: Graph,
     *,
@@ -42,70 +48,92 @@ def graph_source(
 
     The options are those of `@on`, and `writes` must name each class that `outputs` gives. The
     run's `deps` are the graph's runtime context, and its models' tokens count against budgets. A
-    finished result is kept, and a graph with a checkpointer also resumes from its last step.
+    finished result is kept, and a graph with a checkpointer also resumes from its last step. Its
+    interrupts and breakpoints become questions, and only their answers resume it.
     """
     if not isinstance(graph, Pregel):
         raise TypeError(f"Pass a compiled graph, builder.compile(), and not {graph!r:.80}.")
     kinds = listed(options.get("writes") or ())
     if not kinds or not all(isinstance(kind, type) and issubclass(kind, Fact) for kind in kinds):
         raise TypeError("Name the classes that the graph writes: writes=SomeFact.")
-    options.setdefault("name", graph.get_name())
+    name = options.setdefault("name", graph.get_name())
+    if graph.checkpointer:
+        options["writes"] = [*kinds, Question]
     options["budget"] = finite(options.get("budget"))
     by_name = {kind.__qualname__: kind for kind in kinds}
-    runner = _Runner(graph, inputs, outputs, by_name, options.get("version", 1))
+    runner = _Runner(graph, name, inputs, outputs, by_name, options.get("version", 1))
     return on(*listed(watches), **options)(runner.act)
 
 
 @dataclass(frozen=True, slots=True)
 class _Runner:
     graph: Graph
+    name: str
     inputs: Callable[..., Any]
     outputs: Callable[[Any], Fact | Iterable[Fact] | None]
     kinds: dict[str, type[Fact]]
     version: int
 
     async def act(self, *facts: object, turn: Turn[Any]) -> None:
-        for name, raw in await turn.once(f"graph {self.version}", partial(self._run, facts, turn)):
-            turn.post(self.kinds[name].model_validate_json(raw, by_alias=False, by_name=True))
+        pauses = Pauses(turn, f"pause {self.version}")
+        with suppress(_Stopped):
+            made = await turn.once(f"graph {self.version}", partial(self._run, facts, turn, pauses))
+            for name, raw in made:
+                turn.post(self.kinds[name].model_validate_json(raw, by_alias=False, by_name=True))
 
-    async def _run(self, facts: Sequence[object], turn: Turn[Any]) -> list[tuple[str, str]]:
-        """Give facts to keep, since a graph's state need not be JSON."""
-        thread = f"{turn.idempotency_key}-{self.version}"
+    async def _run(
+        self, facts: Sequence[object], turn: Turn[Any], pauses: Pauses
+    ) -> list[tuple[str, str]]:
+        """Return facts to keep, since a graph's state need not be JSON."""
         config: RunnableConfig = {
-            "configurable": {"thread_id": thread},
+            "configurable": {"thread_id": f"{turn.idempotency_key}-{self.version}"},
             "callbacks": [_Meter(turn)],
         }
+        invoke = partial(self.graph.ainvoke, config=config, context=turn.deps, version="v2")
         try:
-            made = self.outputs(await self._finish(facts, config, turn))
+            if self.graph.checkpointer:
+                made = self.outputs(await self._resume(facts, config, invoke, pauses))
+            else:
+                made = self.outputs(await self._run_whole(facts, invoke))
         except GraphRecursionError as error:
             raise GraphOutOfSteps(str(error)) from error
         return [*map(self._packed, [made] if isinstance(made, Fact) else made or ())]
 
-    async def _finish(
-        self, facts: Sequence[object], config: RunnableConfig, turn: Turn[Any]
+    async def _run_whole(self, facts: Sequence[object], invoke: Callable[..., Any]) -> Any:
+        stops = self.graph.interrupt_before_nodes or self.graph.interrupt_after_nodes
+        if stops or (ended := await invoke(self.inputs(*facts))).interrupts:
+            raise GraphInterrupted("It interrupts, so compile it with a checkpointer.")
+        return ended.value
+
+    async def _resume(
+        self,
+        facts: Sequence[object],
+        config: RunnableConfig,
+        invoke: Callable[..., Any],
+        pauses: Pauses,
     ) -> Any:
-        """Run the graph from its last checkpoint, and return its output."""
-        graph = self.graph
-        invoke = partial(graph.ainvoke, context=turn.deps, version="v2")
-        if not graph.checkpointer:
-            if graph.interrupt_before_nodes or graph.interrupt_after_nodes:
-                raise GraphInterrupted("It has a breakpoint, and no checkpointer to resume from.")
-            if (ended := await invoke(self.inputs(*facts), config)).interrupts:
-                raise GraphInterrupted("It has no checkpointer to resume from.")
-            return ended.value
-        advice = f"Resume its thread {config['configurable']['thread_id']!r}, and run again."
-        state = await graph.aget_state(config, subgraphs=True)
+        """Run the graph from its last checkpoint, as far as the answers let it."""
+        graph, ended = self.graph, None
         while True:
+            state = await graph.aget_state(config, subgraphs=True)
             if state.created_at is None:
-                ended = await invoke(self.inputs(*facts), config)
-            elif await breakpoints(graph, state):
-                raise GraphInterrupted(advice)
-            else:
-                ended = await invoke(None, **_within_limit(graph, config, state))
-            if ended.interrupts:
-                raise GraphInterrupted(advice)
-            if not (state := await graph.aget_state(config, subgraphs=True)).next:
+                if pauses.last:
+                    raise GraphInterrupted(
+                        "Its checkpoints are gone. Use a checkpointer that lasts."
+                    )
+                ended = await invoke(self.inputs(*facts))
+                continue
+            if ended and not ended.interrupts and not state.next:
                 return ended.value
+            place, step = await place_of(graph.checkpointer, state), _step(state)
+            if pauses.last.get("place") != place:
+                if ended and ended.interrupts:
+                    await pauses.add(place, step, {i.id: at_interrupt(i) for i in ended.interrupts})
+                elif stops := await breakpoints(graph, state):
+                    await pauses.add(place, step, {"": at_breakpoints(self.name, stops, state)})
+            given = _reply(pauses) if pauses.last.get("place") == place else None
+            used = step - pauses.last.get("step", 0)
+            ended = await invoke(given, **_within_limit(graph, config, used if state.next else 0))
 
     def _packed(self, fact: Fact) -> tuple[str, str]:
         name = type(fact).__qualname__
@@ -114,14 +142,26 @@ class _Runner:
         return name, fact.model_dump_json(by_alias=False, round_trip=True)
 
 
-def _within_limit(graph: Graph, config: RunnableConfig, state: StateSnapshot) -> dict[str, Any]:
+def _step(state: StateSnapshot) -> int:
+    return (state.metadata or {}).get("step", 0)
+
+
+def _reply(pauses: Pauses) -> Command[Any] | None:
+    """Return the input that resumes the last pause."""
+    answers = pauses.answers
+    if answers is None or ("" in answers and answers[""].choice != "yes"):
+        raise _Stopped
+    replies = {id: one.choice if one.values is None else one.values for id, one in answers.items()}
+    return None if "" in answers else Command(resume=replies)
+
+
+def _within_limit(graph: Graph, config: RunnableConfig, used: int) -> dict[str, Any]:
     """Return the arguments that resume a graph with only the steps that it has left."""
     limit = ensure_config(graph.config)["recursion_limit"]
-    left = limit - (state.metadata or {}).get("step", 0)
-    if left <= 0 and state.next:
+    if (left := limit - used) <= 0:
         raise GraphRecursionError(f"It has used its recursion_limit of {limit} steps.")
     if left <= _EXTRA_STEPS:
-        return {"config": config, "interrupt_after": "*"}
+        return {"interrupt_after": "*"}
     return {"config": {**config, "recursion_limit": left - _EXTRA_STEPS}}
 
 

@@ -1,0 +1,82 @@
+"""A graph's interrupts and breakpoints as questions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from langgraph.types import Interrupt, StateSnapshot
+from pydantic_core import to_json
+
+from moot import Answer, Question, Turn
+
+Pause = dict[str, Any]
+"""Where a graph stopped and what it asked, as JSON. A breakpoint's question has the key ""."""
+
+_SHOWN_STATE = 2000
+
+
+class Pauses:
+    """The pauses of one run of a graph, kept in order for later tries at its trigger."""
+
+    def __init__(self, turn: Turn[Any], prefix: str) -> None:
+        self._turn, self._prefix = turn, prefix
+        self._all: list[Pause] = []
+        self.answers: dict[str, Answer] | None = None
+        """Those to the last pause, once it has them all."""
+        while pause := turn.kept(f"{prefix} {len(self._all)}"):
+            self._ask(pause)  # Earlier questions are posted again, so that their answers stay.
+
+    @property
+    def last(self) -> Pause:
+        return self._all[-1] if self._all else {}
+
+    async def add(self, place: object, step: int, questions: Mapping[str, Question]) -> None:
+        asked = {key: question.model_dump_json() for key, question in questions.items()}
+        pause = {"place": place, "step": step, "questions": asked}
+        await self._turn.keep(f"{self._prefix} {len(self._all)}", pause)
+        self._ask(pause)
+
+    def _ask(self, pause: Pause) -> None:
+        self._all.append(pause)
+        entries = {
+            key: self._turn.expect(Answer, self._turn.post(Question.model_validate_json(question)))
+            for key, question in pause["questions"].items()
+        }
+        answers = {key: entry.value for key, entry in entries.items() if entry}
+        self.answers = answers if len(answers) == len(entries) else None
+
+
+def at_breakpoints(name: str, breakpoints: Sequence[str], state: StateSnapshot) -> Question:
+    values = _json(state.values)
+    shown = values if len(values) <= _SHOWN_STATE else f"{values[:_SHOWN_STATE]} and more"
+    text = f"{name} has stopped {' and '.join(breakpoints)}. Go on? Its state is {shown}"
+    return Question(text=text, options=("yes", "no"))
+
+
+def at_interrupt(interrupt: Interrupt) -> Question:
+    value = interrupt.value
+    if isinstance(value, Question):
+        return value
+    return Question(text=value if isinstance(value, str) and value.strip() else _json(value))
+
+
+async def place_of(saver: Any, state: StateSnapshot) -> list[Any]:
+    """Say exactly where a graph is: a node may interrupt twice within one checkpoint."""
+    place = []
+    for one in _states(state):
+        saved = await saver.aget_tuple(one.config)
+        writes = saved.pending_writes if saved else ()
+        resumes = (value for _, channel, value in writes if channel == "__resume__")
+        taken = sum(len(value) for value in resumes if isinstance(value, list))
+        place.append([one.config["configurable"].get("checkpoint_id"), taken])
+    return place
+
+
+def _states(state: StateSnapshot) -> Iterator[StateSnapshot]:
+    yield state
+    for task in state.tasks:
+        if isinstance(task.state, StateSnapshot):
+            yield from _states(task.state)
+
+
+def _json(value: object) -> str:
+    return to_json(value, fallback=repr, bytes_mode="base64").decode()
