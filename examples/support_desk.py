@@ -22,9 +22,9 @@ from pydantic import PositiveInt
 from pydantic_ai import Agent
 from sse_starlette import EventSourceResponse
 
-from moot import Board, Fact, Failed, Turn, on, questions
+from moot import Board, Fact, Failed, Failure, Turn, on, questions
 from moot.llm import current_turn, model_source
-from moot.types import Failure, Progress
+from moot.types import Progress
 
 STORE = os.environ.get("DESK_STORE", "desk.db")
 

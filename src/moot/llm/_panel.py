@@ -81,11 +81,11 @@ class Opinion(Fact, name="moot.Opinion"):
 
 
 class Absence(Fact, name="moot.Absence"):
-    """A specialist failed in one round, which goes on without it."""
+    """A specialist failed to speak in a round."""
 
     question: str
     round: int
-    specialist: str
+    of: str
 
 
 class Hearing(Fact, name="moot.Hearing"):
@@ -135,7 +135,7 @@ def panel(
     """
     if not specialists or rounds < 1:
         raise BadInput("A panel needs at least one specialist and one round.")
-    if taken := sorted({"clerk", "critic"}.intersection(specialists)):
+    if taken := sorted({"absences", "clerk", "critic"}.intersection(specialists)):
         raise BadInput(f"The panel has its own {taken[0]}. Give that specialist another name.")
     member = partial(
         model_source,
@@ -168,7 +168,7 @@ def panel(
         accept=_object,
         writes=Critique,
     )
-    return (*seated, _clerk(list(specialists)), critic)
+    return (*seated, *_clerks([*specialists]), critic)
 
 
 def reading(view: View, tokens: int) -> list[Entry[Passage]]:
@@ -236,29 +236,23 @@ def _object(review: _Review, turn: Turn[Any]) -> Critique:
     )
 
 
-def _clerk(names: Sequence[str]) -> Source:
-    """It counts heads, since `Settled` would wait for ever for a specialist who has failed."""
+def _clerks(specialists: Sequence[str]) -> tuple[Source, Source]:
+    """`Settled` would wait for a specialist that has failed, and the others are to go on."""
 
-    @on(
-        Opinion,
-        Absence,
-        *map(Failed, names),
-        name="clerk",
-        writes=(Hearing, Absence),
-        wakes_self=True,
-    )
-    async def clerk(news: Opinion | Absence | Failure, turn: Turn[Any]) -> Absence | None:
-        if isinstance(news, Failure):
-            asked = turn.new[0].value
-            round = getattr(asked, "round", 0) + 1
-            return Absence(question=asked.question, round=round, specialist=news.source)
-        sitting = {"question": news.question, "round": news.round}
-        opinions = turn.find(Opinion, **sitting)
-        absent = {entry.value.specialist for entry in turn.find(Absence, **sitting)}
-        everyone = absent.union(entry.author for entry in opinions).issuperset(names)
-        if everyone and opinions and not turn.find(Hearing, **sitting):
-            hearing = Hearing(question=news.question, round=news.round)
-            turn.post(hearing, because=[entry.id for entry in opinions])
-        return None
+    @on(*map(Failed, specialists), name="absences", reads=(Inquiry, Critique), writes=Absence)
+    async def absences(failure: Failure, turn: Turn[Any]) -> None:
+        cue = turn.new[0]
+        round = getattr(cue.value, "round", 0) + 1
+        turn.post(
+            Absence(question=cue.value.question, round=round, of=failure.source), because=[cue.id]
+        )
 
-    return clerk
+    @on(Opinion, Absence, name="clerk", writes=Hearing, serial_by=lambda said: said.question)
+    async def clerk(said: Opinion | Absence, turn: Turn[Any]) -> None:
+        which: dict[str, Any] = {"question": said.question, "round": said.round}
+        opinions = turn.find(Opinion, **which)
+        heard = {e.author for e in opinions} | {e.value.of for e in turn.find(Absence, **which)}
+        if opinions and heard.issuperset(specialists) and not turn.find(Hearing, **which):
+            turn.post(Hearing(**which), because=[entry.id for entry in opinions])
+
+    return absences, clerk
