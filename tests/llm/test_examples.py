@@ -141,7 +141,7 @@ async def test_the_support_desk_survives_a_killed_worker_and_an_outage(place):
 
         async def failed_often():
             async with Board(store, (await Board.names(store))[0]) as board:
-                return sum(source.failures for source in board.diagnose().sources) > 3
+                return sum(s.endings.get("failed", 0) for s in board.diagnose().sources) > 3
 
         await until(failed_often)
         provider.start()
