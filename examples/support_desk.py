@@ -4,7 +4,7 @@ Needs moot[llm,server], and a model's name in MOOT_MODEL. In this folder:
 
     uvicorn support_desk:app                            # the chat
     moot worker support_desk.py --all --board desk.db   # as many as you like
-    moot serve --board desk.db                          # where staff approve refunds
+    moot serve --board desk.db                          # where staff approve: add --tokens
 """
 
 import json
