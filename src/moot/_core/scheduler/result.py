@@ -41,7 +41,7 @@ class Hold(StrEnum):
     BATCH = "batch"
     UNSETTLED = "unsettled"
     WAITING = "waiting"
-    """It waits for an entry that is outdated or has yet to be posted, or its results are outdated."""
+    """It waits for an entry that is outdated or not yet posted, or its results are outdated."""
     TIMER = "timer"
     PENDING = "pending"
     """Nothing: it is ready, or running."""
