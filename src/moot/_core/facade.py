@@ -70,6 +70,8 @@ class Board:
         if keep is not None and keep < 1:
             raise ValueError(f"keep is a number of entries, 1 or more, not {keep!r}.")
         self._create, self._keep, self._clock, self._tracer = create, keep, clock, tracer
+        self._resumes = False
+        """Set by `work_all` when it wakes this board."""
         self._opened: Session | None = None
         self._exits: AsyncExitStack | None = None
 
@@ -373,7 +375,9 @@ class Board:
         """
         _expect(control, Eager, "Workers share no rounds, so their control is Eager()")
         limits = _limits(limits, Limits(activations=None))
-        plan = Plan(assemble(sources), limits, ReasoningDuties, deps, None, stop, slots)
+        plan = Plan(
+            assemble(sources), limits, ReasoningDuties, deps, None, stop, slots, self._resumes
+        )
         return await worker.work(self._session, plan, control or Eager(), timeout)
 
     async def quiet(self, timeout: float | None = None) -> None:

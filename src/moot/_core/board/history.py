@@ -73,6 +73,8 @@ async def why(replica: Replica, entry_id: str) -> Why:
         await replica.catch_up()
     state = replica.state
     if state.horizon:
+        if not state.left_memory(entry_id):
+            state.node(entry_id)  # Refuses an unknown id.
         found = replica.view().why(entry_id) if entry_id in state.nodes else None
         if found is None or not all(why.entry for _, why, _ in found.walk()):
             state = await replica.replay(state.position)

@@ -51,6 +51,7 @@ async def work_all(
     slots, target = asyncio.Semaphore(concurrency), resolve(url)
 
     async def work(board: Board, stop: asyncio.Event, unpark: bool) -> Result:
+        board._resumes = not unpark
         return await board.work(
             *sources,
             control=control,

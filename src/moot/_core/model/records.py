@@ -199,6 +199,8 @@ class Begin(Op, tag="begin"):
     run: str
     driver: str
     sources: tuple[str, ...]
+    resumes: bool = False
+    """It only wakes a sleeping board, which is no restart, so it unparks nothing."""
 
 
 class Start(Op, tag="start"):

@@ -13,7 +13,7 @@ from moot._core.state.draft import Draft
 from moot._core.state.state import State
 
 
-async def announce(session: Session, team: Team, run_id: str, driver: str) -> None:
+async def announce(session: Session, team: Team, run_id: str, driver: str, resumes: bool) -> None:
     """Record the run, and whatever its sources and their types declare that is new."""
     kinds = {kind for member in team.members for kind in member.kinds}
     for kind in kinds:
@@ -28,7 +28,8 @@ async def announce(session: Session, team: Team, run_id: str, driver: str) -> No
                 ops.append(declared)
         enlists = (member.enlist for member in team.members)
         ops += (one for one in enlists if state.history(one.name).trace.enlisted != one)
-        return [*ops, Begin(run_id, driver, tuple(member.name for member in team.members))]
+        names = tuple(member.name for member in team.members)
+        return [*ops, Begin(run_id, driver, names, resumes)]
 
     await session.commit(Draft(RUNTIME, plan=plan))
     if any(_may_have_missed(session.replica.state, member) for member in team.members):

@@ -49,6 +49,8 @@ class Plan:
     stop: asyncio.Event | None = None
     slots: asyncio.Semaphore | None = None
     """Bounds the activations of several boards together."""
+    resumes: bool = False
+    """A worker is waking a board that it left, so what is parked stays parked."""
 
     def __post_init__(self) -> None:
         for member in self.team.members:
@@ -323,6 +325,8 @@ class Run:
 
     def _due(self) -> int | None:
         delays = [one for one in (self._delay(), self.duties.delay()) if one is not None]
+        if any(queue.is_ranked and not self.usage.exhausted(queue) for queue in self.agenda.timed):
+            delays.append(0)  # It came due as the run was stopping.
         return self.session.replica.now() + int(min(delays) * 1e6) if delays else None
 
     async def close(self, halt: StopReason | None) -> Result:

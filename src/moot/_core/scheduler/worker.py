@@ -38,7 +38,7 @@ async def run(
     details: dict[str, Any] = {"board": session.name, "driver": type(control).__name__}
     with session.tracer("run", details) if session.tracer else nullcontext():
         run_id = worker or os.urandom(6).hex()
-        await announce(session, plan.team, run_id, details["driver"])
+        await announce(session, plan.team, run_id, details["driver"], plan.resumes)
         replica, depth = session.replica, control._depth(plan.limits)
         since = 0 if worker else replica.state.position
         settings = RunSettings(replica, since, depth, worker, isinstance(control, Eager))

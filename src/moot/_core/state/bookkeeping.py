@@ -80,7 +80,9 @@ def _begin(state: State, commit: CommitInfo, begin: Begin, events: list[Event]) 
     served = {name for run in joined for name in run.begin.sources}
     for name in begin.sources:
         trace = state.sources[name].trace
-        if (trace.parked or trace.started) and name not in served:
+        if not trace.ticked_at and state.holds(begin.run):
+            trace.ticked_at = commit.at  # Or a timer would start again whenever its board woke.
+        if (trace.parked or trace.started) and name not in served and not begin.resumes:
             _restart(state, commit, name, events)
     if len(state.runs) - len(workers) >= MAX_RUNS:
         del state.runs[next(run_id for run_id in state.runs if not state.holds(run_id))]

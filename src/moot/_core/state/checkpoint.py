@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Raw, Struct
 
-from moot._core.model.canonical import fingerprint
+from moot._core.model.canonical import fingerprint, make_id
 from moot._core.model.records import Declare, Keep, Read, Reserve
 from moot._core.state import redo
 from moot._core.state.eviction import Eviction
@@ -138,6 +138,7 @@ class Checkpoint(Struct):
     idempotent: dict[str, tuple[str, str]]
     runs: dict[str, Run]
     fingerprints: dict[str, bytes]
+    ids: dict[str, bytes]
     keys: dict[str, bytes]
     resident: list[str]
 
@@ -221,6 +222,7 @@ class _Saver:
             idempotent=staying,
             runs=state.runs,
             fingerprints=_packed(state.archived_fingerprints, merged),
+            ids=_packed(state.archived_ids, (make_id(node.id) for node in gone)),
             keys=_packed(state.archived_keys, map(fingerprint, state.idempotent.keys() - staying)),
             resident=sorted(state.resident),
         )
@@ -376,6 +378,7 @@ class _Loader:
             idempotent=saved.idempotent,
             runs=saved.runs,
             archived_fingerprints=Fingerprints(saved.fingerprints),
+            archived_ids=Fingerprints(saved.ids),
             archived_keys=Fingerprints(saved.keys),
             resident=set(saved.resident),
         )

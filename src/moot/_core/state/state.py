@@ -96,6 +96,7 @@ class State:
     journal_after: int = 0
     """The journal is complete after this position."""
     archived_fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    archived_ids: Fingerprints = field(default_factory=Fingerprints)
     archived_keys: Fingerprints = field(default_factory=Fingerprints)
     resident: set[str] = field(default_factory=set)
     """Regions that sources scan, whose archived entries therefore stay in memory."""
@@ -126,9 +127,13 @@ class State:
     def node(self, entry_id: str) -> Node:
         if entry_id in self.nodes:
             return self.nodes[entry_id]
-        if self.horizon:
+        if self.left_memory(entry_id):
             raise NeedsArchive
         raise BadInput(f"There is no entry with the id {entry_id!r} on this board.")
+
+    def left_memory(self, entry_id: str) -> bool:
+        """Tell an archived entry's id from an unknown one, without reading the log."""
+        return bool(self.horizon) and make_id(entry_id) in self.archived_ids
 
     def holds(self, entry_id: str) -> bool:
         node = self.nodes.get(entry_id)

@@ -286,7 +286,11 @@ class View:
 
     def _entry(self, entry_id: str) -> Node | None:
         node = self._state.nodes.get(entry_id)
-        if ARCHIVED in self._visible and self._state.horizon and not (node and node.raw):
+        if (
+            ARCHIVED in self._visible
+            and not (node and node.raw)
+            and self._state.left_memory(entry_id)
+        ):
             raise NeedsArchive
         return node if node and node.status_at(self._at) in self._visible else None
 
