@@ -64,6 +64,7 @@ async def test_a_retraction_previews_everything_and_names_its_entry(page, main, 
     rows = dialog.locator("a.row")
     await expect(rows.first).to_contain_text("cause: fault")
     await expect(rows.filter(has_text="Decision")).to_be_in_viewport()
+    await expect(dialog.locator(".verdict")).to_contain_text("becomes no verdict")
     await dialog.get_by_role("button", name="List more").click()
     await expect(rows.filter(has_text="remark")).to_have_count(700)
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from moot import Evidence, Hypothesis, Turn, on
-from tests.dashboard.browsing import found, visit
+from tests.dashboard.browsing import click, confirm, found, visit
 from tests.server.serving import MOOT
 
 SLOW_TEAM = """
@@ -82,9 +82,12 @@ async def test_each_distinct_failure_has_its_whole_traceback(page, main, board):
     await visit(page, "default/sources/parser")
     failures = main.locator(".failure")
     await expect(failures).to_have_count(2)
-    twice = await failures.filter(has_text="2 times").locator("pre").inner_text()
-    assert twice.rstrip().endswith(f"ValueError: {message}")
-    await expect(main.locator("table")).not_to_contain_text("See the manual")
+    twice = failures.filter(has_text="2 times")
+    assert await twice.locator(".quoted").inner_text() == f"ValueError: {message}"
+    await expect(twice.locator("pre")).to_contain_text("in parser")
+    await click(page, "Retry")
+    await confirm(page, "Retry")
+    await expect(main.get_by_role("button", name="Retry")).to_have_count(0)
     await visit(page, "default/history")
     await expect(main.locator(".row .pill")).to_have_text(["Parked"] * 3)
 
@@ -96,6 +99,8 @@ async def test_a_reply_shows_as_it_arrives_and_goes_when_it_is_committed(page, m
     @on(Evidence)
     async def writer(_: Evidence, turn: Turn) -> None:
         while (piece := await cues.get()) != "end":
+            if piece == "fail":
+                raise TimeoutError
             turn.emit(piece)
 
     async def shows(pieces, text):
@@ -111,7 +116,8 @@ async def test_a_reply_shows_as_it_arrives_and_goes_when_it_is_committed(page, m
             cues.put_nowait(".")
             await asyncio.sleep(0.2)
         await shows([None, "Wr", "ong", " <b>start</b>"], "Wrong <b>start</b>")
-        await shows([None, "Your", " refund"], "Your refund")
+        await shows(["fail", "Your", " refund"], "Your refund")
+        await expect(main.locator(".emitted")).to_contain_text("Attempt 2")
         await visit(page, "default/sources/writer")
         await shows([" is sent."], "Your refund is sent.")
         await shows([None, "read 10 rows", "read 20 rows"], "read 10 rows\nread 20 rows")

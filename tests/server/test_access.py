@@ -16,10 +16,11 @@ LEAST = {
         read_entry explain_entry list_outcomes list_hypotheses read_timeline list_questions
         stream_changes stream_pulse list_agents list_locks list_tasks read_task list_messages
         sparql_query sparql_post metrics read_usage list_supports list_grounds
-        list_lock_requests""",
+        list_lock_requests read_diff list_reads""",
     "ada": """post_entry retract_entry join leave take_lock release_lock plan_tasks claim_task
         end_task cancel_task reopen_task send_message""",
-    "hana": "create_board restore_entry answer_question decide pause resume",
+    "hana": """create_board restore_entry answer_question decide pause resume redo_source
+        retry_source""",
 }
 
 

@@ -8,7 +8,7 @@ from moot._wire.facts import InvalidValue, fact_from
 from moot._wire.names import type_named
 from moot.coordination import Operator
 from moot.sparql import Triple
-from moot.types import FactType, Resolution, Why
+from moot.types import FactType, Impact, Resolution, Why
 
 from . import _limits
 from ._access import Credential, Role
@@ -100,7 +100,7 @@ async def post(
 
 async def retract(
     board: Board, who: Credential, entry_id: str, reason: str = "", *, dry_run: bool = False
-) -> list[Entry[Fact]]:
+) -> Impact:
     """A human may retract what anyone posted, and an agent only what it alone found."""
     who.require(Role.AGENT, "retract")
     entry, view = await find(board, entry_id), await board.refresh()
@@ -127,9 +127,7 @@ def _check_own(who: Credential, entry: Entry[Fact]) -> None:
         raise forbidden(f"An agent may retract only its own entries. {entry.id} is by {finders}.")
 
 
-async def restore(
-    board: Board, who: Credential, entry_id: str, *, dry_run: bool = False
-) -> list[Entry[Fact]]:
+async def restore(board: Board, who: Credential, entry_id: str, *, dry_run: bool = False) -> Impact:
     who.require(Role.HUMAN, "restore")
     _permit(who, type_named(board.view(), (await find(board, entry_id)).type))
     return await board.restore(entry_id, author=who.name, dry_run=dry_run)

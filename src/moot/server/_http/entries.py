@@ -10,7 +10,7 @@ from moot._wire.entries import EntryBody, in_memory
 from moot._wire.facts import parse
 from moot._wire.names import family, region_named
 from moot._wire.why import Ground, Step, trace
-from moot.types import Why
+from moot.types import Lookup, Why
 
 from .. import _limits, _writing
 from .._access import Role
@@ -30,7 +30,7 @@ from .context import (
     needs,
     position,
 )
-from .shapes import REPEATED, Changed, Counted, Page, brief, created, sliced
+from .shapes import REPEATED, Changed, Cited, Correction, Counted, Page, brief, created, sliced
 
 router = APIRouter(prefix=BOARD + "/entries", tags=["entries"])
 
@@ -49,12 +49,6 @@ class Posting(Body, json_schema_extra={"examples": [_EXAMPLE]}):
     replaces: str | None = Field(
         default=None, description="The id of the keyed version that was read."
     )
-
-
-class Correction(Body):
-    dry_run: bool = Field(default=False, description="Say what it would do, and change nothing.")
-    offset: int = Field(default=0, ge=0, description="Skip this many of the entries that change.")
-    limit: int = Field(default=100, ge=1, le=_limits.PAGE_ROWS, description="List this many.")
 
 
 class Retraction(Correction):
@@ -80,6 +74,22 @@ class Reason(BaseModel):
             grounds=step.grounds,
             more=step.more,
         )
+
+
+class Read(BaseModel):
+    """One read that a source made while it worked an entry out."""
+
+    call: str
+    type: str
+    arguments: dict[str, Any]
+    gave: Cited
+    absent: bool = Field(description="It gave nothing.")
+    moved: bool = Field(description="It would give something else now.")
+
+    @classmethod
+    def of(cls, view: View, read: Lookup) -> Self:
+        fields = {name: getattr(read, name) for name in cls.model_fields.keys() - {"gave"}}
+        return cls(gave=Cited.of(view, read.entries), **fields)
 
 
 class Graph(BaseModel):
@@ -190,6 +200,15 @@ async def list_grounds(
     """List all the entries that one rests on directly, whatever their status."""
     found = [one.entry for one in (await _grounds(board, view, id)).grounds if one.entry]
     return sliced(view, found, offset, limit, brief)
+
+
+@router.get("/{id}/reads")
+async def list_reads(
+    board: OpenBoard, view: Snapshot, id: str, offset: Offset = 0, limit: Limit = 100
+) -> Counted[Read]:
+    """List what was read to work an entry out, and what was found absent."""
+    reads = (await _grounds(board, view, id)).reads
+    return sliced(view, reads, offset, limit, lambda read: Read.of(view, read))
 
 
 async def _grounds(board: Board, view: View, entry_id: str) -> Why:

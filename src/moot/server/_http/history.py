@@ -12,10 +12,10 @@ from pydantic import BaseModel, Field
 
 from moot import Board, View
 from moot._wire.entries import EntryBody, in_memory
-from moot.types import Ending, LogEntry
+from moot.types import Difference, Ending, LogEntry
 
-from .context import BOARD, Limit, OpenBoard, Snapshot, fitting, position
-from .shapes import Page, brief
+from .context import BOARD, Limit, Offset, OpenBoard, Snapshot, fitting, position
+from .shapes import Counted, Page, brief, sliced
 
 router = APIRouter(prefix=BOARD, tags=["boards"])
 
@@ -68,6 +68,18 @@ class Commit(BaseModel):
         )
 
 
+class DifferenceBody(BaseModel, title="Difference"):
+    kind: Literal["added", "removed", "changed"]
+    before: EntryBody | None
+    after: EntryBody | None
+    cause: EntryBody = Field(description="The earliest difference that led to this one.")
+
+    @classmethod
+    def of(cls, found: Difference) -> Self:
+        before, after = (brief(one) if one else None for one in (found.before, found.after))
+        return cls(kind=found.kind, before=before, after=after, cause=brief(found.cause))
+
+
 class Usage(BaseModel):
     """What one source has used. Only finished activations are counted."""
 
@@ -96,6 +108,18 @@ async def read_log(
     items = fitting(Commit.of(view, commit, values) for commit in commits)
     last = items[-1].position if items else head
     return Page(items=items, next=last if last < head else None, position=head)
+
+
+@router.get("/diff")
+async def read_diff(
+    board: OpenBoard,
+    view: Snapshot,
+    since: Annotated[int, position("Compare with the board at this position.")],
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> Counted[DifferenceBody]:
+    """List what differs between two positions, with the first cause of each difference."""
+    return sliced(view, await board.diff(since, view.position), offset, limit, DifferenceBody.of)
 
 
 @router.get("/usage")

@@ -1,7 +1,7 @@
 """Outcomes, hypotheses and the timeline, and what only a human may say."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
@@ -26,12 +26,11 @@ from moot.types import (
     OutcomeStatus,
     Resolution,
     Side,
-    WriteReason,
 )
 
 from .._access import Role
 from .context import BOARD, LARGEST, Body, Caller, Limit, Offset, OpenBoard, Snapshot, needs
-from .refusals import refused_answer, refused_decision, subject_changes
+from .refusals import refused_answer, refused_decision
 from .shapes import Cited, Counted, brief, sliced
 
 router = APIRouter(prefix=BOARD, tags=["reasoning"])
@@ -116,6 +115,10 @@ class QuestionBody(BaseModel, title="Question"):
     deadline: datetime | None
     fallback: str | None
     about: str | None = Field(description="The subject, if this is a conflict.")
+    quorum: int = Field(description="How many different people must choose the same.")
+    to: list[str] = Field(description="Who may answer. With none, any human may.")
+    form: dict[str, Any] | None = Field(description="The JSON schema of an answer's `values`.")
+    votes: list[tuple[str, str]] = Field(description="Who has chosen what so far.")
 
     @classmethod
     def of(cls, view: View, asked: OpenQuestion) -> Self:
@@ -124,7 +127,9 @@ class QuestionBody(BaseModel, title="Question"):
 
 
 class Answering(Body):
-    choice: str = Field(max_length=10_000)
+    choice: str = Field("", max_length=10_000)
+    note: str = Field("", max_length=10_000)
+    values: dict[str, Any] | None = Field(None, description="For a question that has a form.")
 
 
 class Deciding(Body):
@@ -194,7 +199,7 @@ async def list_questions(
 @router.post("/questions/{id}/answer", status_code=201, **needs(Role.HUMAN))
 async def answer_question(board: OpenBoard, who: Caller, id: str, body: Answering) -> Receipt:
     """Answer a question or settle a conflict. Refused if its grounds changed since it was read."""
-    receipt = await board.answer(id, body.choice, by=who.name)
+    receipt = await board.answer(id, body.choice, by=who.name, note=body.note, values=body.values)
     if not receipt.accepted:
         raise await refused_answer(board, id, receipt)
     return receipt
@@ -203,11 +208,9 @@ async def answer_question(board: OpenBoard, who: Caller, id: str, body: Answerin
 @router.post("/decisions", status_code=201, **needs(Role.HUMAN))
 async def decide(board: OpenBoard, who: Caller, body: Deciding) -> Receipt:
     """Settle a subject as it stands now, even one on which the arbiter has ruled."""
-    then = None if body.seen is None else await board.view_at(body.seen)
-    if then and subject_changes(then, await board.refresh(), body.about):
-        receipt = Receipt(None, False, WriteReason.STALE_VERSION)
-    else:
-        receipt = await board.decide(body.about, body.verdict, by=who.name, note=body.note)
+    receipt = await board.decide(
+        body.about, body.verdict, by=who.name, note=body.note, seen=body.seen
+    )
     if not receipt.accepted:
         raise await refused_decision(board, body.about, body.seen, receipt)
     return receipt

@@ -36,11 +36,11 @@ async def refused_decision(board: Board, about: str, seen: int | None, receipt: 
     if decisions := now.find(Decision, about=about):
         made = decisions[0].value
         return _refusal(receipt, f"{made.by} has already decided for “{made.verdict}”.", [])
-    changes = [] if seen is None else subject_changes(await board.view_at(seen), now, about)
+    changes = [] if seen is None else _subject_changes(await board.view_at(seen), now, about)
     return _refusal(receipt, "The subject has changed since you saw it.", changes)
 
 
-def subject_changes(then: View, now: View, about: str) -> list[dict[str, str]]:
+def _subject_changes(then: View, now: View, about: str) -> list[dict[str, str]]:
     """List the conclusions, supports and policies that differ between two views."""
     policies = (view.get(Arbiter) for view in (then, now))
     ids = [*_cited(outcome(then, about)), *_cited(outcome(now, about))]

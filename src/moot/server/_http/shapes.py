@@ -1,18 +1,19 @@
 """The JSON that several routes share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Generic, Self, TypeVar
 
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from moot import Entry, Fact, Receipt, View
+from moot import Entry, Fact, Outcome, Receipt, View
 from moot._wire.entries import EntryBody, in_memory
-from moot.types import WriteReason
+from moot.types import Impact, WriteReason
 
+from .. import _limits
 from .._problems import Refused
-from .context import fitting
+from .context import Body, fitting
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -93,17 +94,50 @@ def sliced(
     return Counted(items=items, next=more, position=view.position, total=len(rows))
 
 
+class VerdictBody(BaseModel, title="VerdictChange"):
+    about: str
+    before: str
+    after: str
+
+
+def _standing(found: Outcome) -> str:
+    scores = ", ".join(f"{side.verdict} {side.score:g}" for side in found.sides)
+    reason = found.reason.replace("_", " ")
+    return f"{found.verdict or 'no verdict'} ({reason}{scores and ': '}{scores})"
+
+
 class Changed(BaseModel):
-    """The entries that fell, or came back."""
+    """The entries that fell, became outdated or came back, and what follows from that."""
 
     count: int
     entries: list[EntryBody] = Field(description="Decisions, answers and rulings come first.")
+    verdicts: list[VerdictBody]
+    redone: int = Field(description="The most activations that will be done again.")
+    tokens: int = Field(description="What those used last time.")
+    usd: float
 
     @classmethod
-    def of(cls, entries: Iterable[Entry[Fact]], offset: int, limit: int) -> Self:
-        listed = sorted(entries, key=lambda entry: entry.type not in _SETTLEMENTS)
-        page = [brief(one) for one in listed[offset : offset + limit]]
-        return cls(count=len(listed), entries=page)
+    def of(cls, impact: Impact, offset: int, limit: int) -> Self:
+        listed = sorted(impact, key=lambda entry: entry.type not in _SETTLEMENTS)
+        return cls(
+            count=len(listed),
+            entries=[brief(one) for one in listed[offset : offset + limit]],
+            verdicts=[
+                VerdictBody(
+                    about=one.about, before=_standing(one.before), after=_standing(one.after)
+                )
+                for one in impact.verdicts
+            ],
+            redone=len(impact.redone),
+            tokens=impact.tokens,
+            usd=impact.usd,
+        )
+
+
+class Correction(Body):
+    dry_run: bool = Field(default=False, description="Say what it would do, and change nothing.")
+    offset: int = Field(default=0, ge=0, description="Skip this many of the entries that change.")
+    limit: int = Field(default=100, ge=1, le=_limits.PAGE_ROWS, description="List this many.")
 
 
 REPEATED: dict[int | str, dict[str, Any]] = {

@@ -13,7 +13,9 @@ from pydantic import BaseModel, Field
 from moot import Board, View
 from moot.types import Diagnosis, Hold, LogEntry, WhyNot
 
-from .context import BOARD, OpenBoard
+from .._access import Role
+from .context import BOARD, Body, Caller, OpenBoard, needs
+from .shapes import Changed, Correction
 
 router = APIRouter(prefix=BOARD, tags=["boards"])
 
@@ -36,6 +38,18 @@ class Sources(BaseModel):
     diagnosis: Diagnosis
     why_not: dict[str, WhyNot]
     work: dict[str, list[Work]]
+
+
+class Redoing(Correction):
+    source: str
+
+
+class Retrying(Body):
+    source: str
+
+
+class Retried(BaseModel):
+    count: int = Field(description="How many triggers were parked.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +86,19 @@ async def read_sources(board: OpenBoard) -> Sources:
     for (name, trigger), step in (await _last_steps(board, view.position, begun)).items():
         work[name].append(step.work(view, trigger))
     return Sources(diagnosis=_allowing_for_work(found, held), why_not=held, work=work)
+
+
+@router.post("/sources/redo", **needs(Role.HUMAN))
+async def redo_source(board: OpenBoard, who: Caller, body: Redoing) -> Changed:
+    """Mark all that a source has handled to be done again, by its present code."""
+    impact = await board.redo(body.source, author=who.name, dry_run=body.dry_run)
+    return Changed.of(impact, body.offset, body.limit)
+
+
+@router.post("/sources/retry", **needs(Role.HUMAN))
+async def retry_source(board: OpenBoard, who: Caller, body: Retrying) -> Retried:
+    """Give a source's parked triggers new attempts."""
+    return Retried(count=await board.retry(body.source, author=who.name))
 
 
 async def _last_steps(board: Board, head: int, wanted: set[tuple[str, str]]) -> Steps:

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { graph } from "../graph.js";
-import { button, card, entryRow, folded, more, note, pager, pill, tag, time } from "../parts.js";
+import { button, card, cited, entryRow, folded, more, note, pager, pill, tag, time } from "../parts.js";
 import { changed, to, toEntry } from "../route.js";
 import { fields, long, rawRecords } from "../values.js";
 import { count, number } from "../words.js";
@@ -15,16 +15,18 @@ const RECORDS = 5;
 export async function entry(context) {
   const path = "/entries/" + encodeURIComponent(context.id);
   const depth = context.params.depth ?? "2";
-  const [found, { nodes }, listed] = await Promise.all([
+  const [found, { nodes }, listed, reads] = await Promise.all([
     context.read(path),
     context.read(path + "/why", { depth, limit: 80 }),
     context.params.grounds && context.page(path + "/grounds", LISTED),
+    context.all(path + "/reads"),
   ]);
   const raw = rawRecords(found.value).map((text) => h("pre", long(text)));
   return [
     heading(context, found, nodes[0].reason),
     raw.length > 0 && card(raw.length > 1 ? "Raw records" : "Raw record", null, h("div.raw", folded(raw, RECORDS))),
     listed ? groundList(listed) : grounds(nodes, depth),
+    reads.length > 0 && card("What was read", null, h("div.reads", folded(reads.map((one) => read(one, found)), LISTED))),
     card("Value", null, fields(found.value)),
   ];
 }
@@ -47,6 +49,15 @@ function heading(context, found, reason) {
     ),
     mayRevise && found.status === "live" && found.type !== "moot.Ruling" && button("Retract…", () => retract(context, found)),
     mayRevise && found.status === "rejected" && button("Restore…", () => restore(context, found)),
+  );
+}
+
+function read({ call, type, arguments: given, gave, absent, moved }, found) {
+  const asked = Object.entries(given).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return h(
+    "div.read",
+    h("p.line.wrap", tag(type), h("code", `${call}(${asked.join(", ")})`), absent && pill("absent", "Gave nothing"), moved && pill("outdated", "Has changed since")),
+    cited(gave, RECORDS, to("entries", { type, at: found.position })),
   );
 }
 

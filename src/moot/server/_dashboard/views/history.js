@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { cursorPager, empty, pill, tag, time } from "../parts.js";
 import { to, toEntry } from "../route.js";
 import { count, number } from "../words.js";
+import { compareLink, difference } from "./difference.js";
 
 const SIZE = 30;
 const VERBS = { post: "", retract: "retracted", restore: "restored", revoke: "took back a finding of" };
@@ -15,12 +16,15 @@ const DEEDS = {
   begin: () => "began a run",
   start: () => "woke",
   finish: (_, { ending }) => (ending === "done" ? "finished" : []),
+  redo: () => "asked for a redo",
+  retry: () => "gave parked triggers new attempts",
   spend: () => "recorded a cost",
   keep: () => "kept a result",
   report: () => "reported on a run",
 };
 
 export async function history(context) {
+  if (context.params.since != null) return difference(context);
   const { position } = await context.summary;
   const end = Math.min(Number(context.params.before ?? Infinity) - 1, position);
   if (!(end > 0)) return empty("history", "Nothing has happened yet", "Every commit is listed here, and you can look at the board as it was after any of them.");
@@ -49,6 +53,7 @@ function row(commit) {
       !commit.entries.length && deeds && h("span.dim", deeds),
       commit.ending && commit.ending !== "done" && h("a", { href: to("sources", {}, commit.author) }, pill(commit.ending)),
     ),
+    compareLink(commit.position),
     time(commit.at),
   );
 }

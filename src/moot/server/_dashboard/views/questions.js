@@ -1,6 +1,8 @@
 // What the board is waiting for a human to say, and what was said lately.
 
+import { field } from "../dialog.js";
 import { h } from "../dom.js";
+import { formFor } from "../form.js";
 import { button, card, cited, empty, more, note, pager, pill, time } from "../parts.js";
 import { to, toEntry } from "../route.js";
 import { phrase } from "../words.js";
@@ -40,6 +42,8 @@ export function question(context, asked, seen) {
     asked.deadline &&
       h("p.note", "Due ", time(asked.deadline), asked.fallback != null && `, when the answer becomes “${asked.fallback}”.`),
     asked.rests_on.count > 0 && cited(asked.rests_on, 6, all),
+    asked.quorum > 1 && note(`${asked.quorum} people must choose the same. ${asked.votes.map(([by, choice]) => `${by} ${choice ? `chose “${choice}”` : "has answered"}.`).join(" ")}`),
+    asked.to.length > 0 && note(`It is put to ${asked.to.join(", ")}.`),
     h("footer", context.mayAct ? controls(context, asked, seen) : note(whyNot(context))),
   );
 }
@@ -47,8 +51,10 @@ export function question(context, asked, seen) {
 const whyNot = ({ params }) => (params.at ? "Go back to now to answer." : "It takes a human's token to answer.");
 
 function controls(context, asked, seen) {
+  if (asked.to.length && !asked.to.includes(context.me.name)) return null;
   const choose = (choice) => (asked.about == null ? answer(context, asked, choice) : decide(context, asked.about, choice, seen));
   if (asked.options.length) return asked.options.map((option) => button(phrase(option), () => choose(option)));
+  if (asked.form) return button("Fill in…", () => choose(""));
   const onsubmit = (event) => {
     event.preventDefault();
     choose(new FormData(event.target).get("choice"));
@@ -62,12 +68,13 @@ function controls(context, asked, seen) {
 }
 
 function answer(context, asked, choice) {
+  const form = asked.form && formFor(asked.form, asked.options.length > 0);
   context.confirm({
     title: "Give this answer?",
-    body: [h("p.quoted", asked.text), h("p", "Your answer: ", h("b", choice))],
+    body: [h("p.quoted", asked.text), choice && h("p", "Your answer: ", h("b", choice)), form?.fields, field("Note", "note", { maxlength: 10000 })],
     button: "Answer",
-    submit: () => context.write(`/questions/${asked.id}/answer`, { choice }),
-    done: "Answered.",
+    submit: (data) => context.write(`/questions/${asked.id}/answer`, { choice, note: data.get("note"), values: form?.values() }),
+    done: asked.quorum > 1 ? "Your choice is recorded." : "Answered.",
   });
 }
 

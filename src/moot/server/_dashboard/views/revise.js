@@ -1,10 +1,10 @@
-// Retracting and restoring an entry, after a preview of all that it would change.
+// Retracting or restoring an entry, or redoing a source, after a preview of all that it would change.
 
 import { field, toast } from "../dialog.js";
 import { h } from "../dom.js";
 import { note, pill, tag } from "../parts.js";
 import { toEntry } from "../route.js";
-import { count, number } from "../words.js";
+import { count, dollars, number } from "../words.js";
 
 const LISTED = 500;
 const BY_PEOPLE = ["moot.Decision", "moot.Answer"];
@@ -41,9 +41,20 @@ export function restore(context, entry) {
   });
 }
 
+export function redo(context, source) {
+  context.confirm({
+    title: "Redo this source?",
+    body: h("p", "A worker or the next run handles the triggers of ", h("b", source), " again, with its present code. No effect is repeated."),
+    preview: () => consequences(context, "/sources/redo", null, { source }),
+    button: "Redo",
+    submit: () => context.write("/sources/redo", { source }),
+    done: "Marked to be done again.",
+  });
+}
+
 /** What had been settled comes first, then the rest. */
-async function consequences(context, path, own) {
-  const dryRun = (page) => context.write(path, { ...page, dry_run: true });
+async function consequences(context, path, own, body) {
+  const dryRun = (page) => context.write(path, { ...body, ...page, dry_run: true });
   const trial = await dryRun({ limit: LISTED });
   const others = ({ entries }) => entries.filter((entry) => entry.id !== own);
   const { settled = [], rest = [] } = Object.groupBy(others(trial), (entry) => (SETTLEMENTS.includes(entry.type) ? "settled" : "rest"));
@@ -57,9 +68,11 @@ async function consequences(context, path, own) {
   const section = (title, rows, last) => (rows.length > 0 || last) && h("section", h("h3", title), h("div.rows", rows, last));
   const unlisted = trial.count - trial.entries.length;
   return {
-    gist: settled.map((entry) => entry.id),
+    gist: [settled.map((entry) => entry.id), trial.verdicts],
     content: [
       section("Decisions, answers and rulings", settled.map(line)),
+      section("Verdicts", trial.verdicts.map(({ about, before, after }) => h("p.verdict", h("b", `${about}: `), `${before} becomes ${after}`))),
+      trial.redone > 0 && note(`Up to ${count(trial.redone, "activation")} will be done again. Last time that took ${count(trial.tokens, "token")} and ${dollars(trial.usd)}.`),
       section(count(rest.length + unlisted, "other entry", "other entries"), rest.map(line), onward(LISTED)),
       !others(trial).length && note("No other entry changes with it."),
     ],

@@ -1,11 +1,12 @@
 // Which source woke when, at what cost, and why each is not acting now.
 
 import { h } from "../dom.js";
-import { card, command, empty, facts, folded, more, note, pill, table, time, triggerLinks } from "../parts.js";
+import { button, card, command, empty, facts, folded, more, note, pill, table, time, triggerLinks } from "../parts.js";
 import { to } from "../route.js";
 import { count, dollars, duration, number, phrase, region } from "../words.js";
 import { dropEnded, emitted } from "./emitted.js";
 import { lanes } from "./lanes.js";
+import { redo } from "./revise.js";
 
 const UNUSED = { activations: 0, tokens: 0, usd: 0 };
 const FAILURES = ["failed", "parked"];
@@ -82,7 +83,8 @@ function failures(source, held) {
       "div.failure",
       { key: traceback },
       times.length > 0 && h("p.note", `${count(times.length, "time")}, last at `, time(times[0].at), " ", [...new Set(times.flatMap((one) => one.triggers))].map(triggerLinks)),
-      h("pre", traceback),
+      h("p.quoted", times[0]?.error ?? held.error),
+      h("details", h("summary", "Traceback"), h("pre", traceback)),
     );
   return alike.size > 0 && card("Latest failures", null, [...alike].map(item));
 }
@@ -111,7 +113,7 @@ function oneSource(context, source, held, work) {
       h("td.name", time(one.at)),
       h("td", pill(one.ending)),
       h("td", folded(one.triggers.map(triggerLinks), 4)),
-      h("td.dim", !FAILURES.includes(one.ending) && one.note),
+      h("td.dim", !FAILURES.includes(one.ending) ? one.note : one.error),
       h("td.figure", duration(one.seconds)),
     );
   return [
@@ -123,6 +125,8 @@ function oneSource(context, source, held, work) {
         h("h2", source.name),
         note(`Version ${source.version} · ${count(source.activations, "activation")} · ${count(source.written, "write")} · ${count(source.tokens, "token")} · ${dollars(source.usd)}`),
       ),
+      context.mayAct && source.parked.length > 0 && button("Retry…", () => retry(context, source)),
+      context.mayAct && source.activations > 0 && button("Redo…", () => redo(context, source.name)),
       more(to("entries", { author: source.name }), "Its entries"),
     ),
     emitted(context, source.name),
@@ -130,4 +134,14 @@ function oneSource(context, source, held, work) {
     failures(source, held),
     source.recent.length > 0 && card("Latest activations", null, table(["Finished", "Ending", "Woken by", "Note", "#Took"], source.recent.toReversed().map(row))),
   ];
+}
+
+function retry(context, { name, parked }) {
+  context.confirm({
+    title: "Retry the parked triggers?",
+    body: h("p", h("b", name), ` has ${count(parked.length, "parked trigger")}. A worker or the next run tries them again.`),
+    button: "Retry",
+    submit: () => context.write("/sources/retry", { source: name }),
+    done: "They have new attempts.",
+  });
 }
