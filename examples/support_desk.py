@@ -42,12 +42,15 @@ agent = Agent(os.environ["MOOT_MODEL"], instructions="You are a shop's support d
 
 @agent.tool_plain(requires_approval=True)
 def refund(order: str, cents: PositiveInt) -> str:
-    """Pay a customer back for an order."""
+    """Pay a customer back for an order. An order is refunded only once."""
     key = current_turn().idempotency_key  # The same if a crash makes this call run again.
     with closing(sqlite3.connect("billing.db")) as billing, billing:  # Your payment service.
-        billing.execute("CREATE TABLE IF NOT EXISTS refund (key PRIMARY KEY, order_id, cents)")
+        # Each chat has its own board, so only this service can know that another chat has paid.
+        billing.execute("CREATE TABLE IF NOT EXISTS refund (key, order_id PRIMARY KEY, cents)")
         billing.execute("INSERT OR IGNORE INTO refund VALUES (?, ?, ?)", (key, order, cents))
-    return f"Refunded {cents} cents."
+        found = billing.execute("SELECT key, cents FROM refund WHERE order_id = ?", (order,))
+        paid_by, paid = found.fetchone()
+    return f"Refunded {paid} cents." if paid_by == key else f"Already refunded: {paid} cents."
 
 
 assistant = model_source(

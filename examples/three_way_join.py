@@ -5,7 +5,7 @@ python examples/three_way_join.py
 
 import asyncio
 
-from moot import Board, Fact, Join, on
+from moot import Board, Fact, Join, Turn, on
 
 
 class Order(Fact):
@@ -23,14 +23,26 @@ class Invoice(Fact):
     units: int
 
 
-class Payment(Fact):
+class Payment(Fact, lasting=True):
     order: str
     units: int
 
 
+TRANSFERS: dict[str, int] = {}
+
+
+async def transfer(units: int, key: str) -> int:
+    """Your bank. For a key that it has seen, it pays nothing and says what it paid before."""
+    return TRANSFERS.setdefault(key, units)
+
+
 @on(Join(Order, Delivery, Invoice, key="order"))
-async def pay(order: Order, delivery: Delivery, invoice: Invoice) -> Payment:
-    return Payment(order=order.order, units=min(order.units, delivery.units, invoice.units))
+async def pay(order: Order, delivery: Delivery, invoice: Invoice, turn: Turn) -> Payment | None:
+    if turn.find(Payment, order=order.order):  # A repeated or corrected invoice joins again.
+        return None
+    units = min(order.units, delivery.units, invoice.units)
+    paid = await turn.once("pay", lambda: transfer(units, turn.idempotency_key))
+    return Payment(order=order.order, units=paid)
 
 
 TEAM = [pay]
