@@ -27,6 +27,8 @@ class Correlator(Source):
     """Sorts the findings into incidents, whenever they have changed."""
 
     name = "correlator"
+    # A conclusion rests on its supports, and so outlives the sorting that it was drawn from. When
+    # an earlier sorting comes back, the advocates have to be woken again.
     watches = (Settled(Finding, Reading), Withdrawn(Finding), Revived(Finding))
     requires = Settings
     timeout = None

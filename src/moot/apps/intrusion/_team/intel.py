@@ -51,9 +51,7 @@ def _match(turn: Turn[None], lists: Readings, logs: Readings) -> None:
 
 
 def _listed(turn: Turn[None], lists: Readings) -> dict[_events.Indicator, str]:
-    """Give each indicator with the id of its list, less those that a person has retracted."""
-    history = turn.page(Indicator, limit=2**31, history=True)
-    cleared = {(old.value.kind, old.value.value) for old in history if old.status == "rejected"}
+    """Give each indicator with the id of its list."""
     listed: dict[_events.Indicator, str] = {}
     for entry in lists:
         try:
@@ -61,5 +59,5 @@ def _listed(turn: Turn[None], lists: Readings) -> dict[_events.Indicator, str]:
         except Gone:
             turn.post(Unreachable(path=entry.value.file.path), because=(entry.id,))
             continue
-        listed |= {one: entry.id for one in found if (one.kind, one.value) not in cleared}
+        listed |= dict.fromkeys(found, entry.id)
     return listed

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import PurePath
 
-from moot import Settled, Turn, Withdrawn, on
+from moot import Settled, Turn, on
 
 from .._detect.series import COUNTERS
 from .._detect.specialties import CLOUD, CORRELATED
@@ -53,7 +53,7 @@ def reader(file: InputFile, turn: Turn[None]) -> None:
     turn.post(reading, because=(turn.new[0].id, held.id))
 
 
-@on(Settled(Reading), Withdrawn(Reading), writes=Series)
+@on(Settled(Reading), writes=Series)
 def collator(_: object, turn: Turn[None]) -> None:
     """Put together the files that may be parts of one log.
 

@@ -96,6 +96,8 @@ def _specialist(kind: str) -> Source:
         Each(Reading, where=is_unit),
         Each(Series, where=lambda series: series.specialist == kind),
         Settled(Lead, where=is_news),
+        # For the files that came while it was withdrawn. To read the leads instead would have every
+        # file examined again for each new one.
         Revived(Lead, where=can_use),
         name=kind,
         writes=(Finding, Unreachable),
