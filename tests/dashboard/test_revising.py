@@ -58,6 +58,7 @@ async def test_reads_an_outdated_result_a_difference_and_a_redo(page, main, boar
     then, bill = board.view().position, board.view().latest(Bill)
     await visit(page, f"default/entries/{bill.id}")
     await expect(main.locator(".reads")).to_contain_text("Price")
+    await expect(main.locator(f'path.looked-up[data-to="{price.id}"]')).to_have_count(1)
     await board.post(Price(item="tea", cents=900), replaces=price.id)
     await expect(main.locator(".node.root .pill")).to_have_text("Outdated")
     await board.run(billing)

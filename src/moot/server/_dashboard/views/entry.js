@@ -69,18 +69,21 @@ function groundList(page) {
 function grounds(nodes, depth) {
   const drawn = nodes.map((node, index) => ({
     id: node.id,
-    links: node.grounds.map((link) => ({ id: link.id, class: `${link.kind} ${link.holds ? "" : "broken"}` })),
+    links: [
+      ...node.grounds.map((link) => ({ id: link.id, class: `${link.kind} ${link.holds ? "" : "broken"}` })),
+      ...node.reads.map((id) => ({ id, class: "looked-up" })),
+    ],
     card: ground(node, index === 0),
   }));
   const level = ([value, text]) =>
     h("a", { href: changed({ depth: value }), "aria-current": value === depth && "true" }, text);
-  if (!nodes[0].grounds.length && !nodes[0].more) {
+  if (!drawn[0].links.length && !nodes[0].more) {
     return card("Why it is held", null, h("p.note.padded", "It is input: it rests on no other entry."));
   }
   return card(
     nodes[0].entry?.status === "live" ? "Why it is held" : "What it rested on",
     [
-      h("span.legend", h("i.key.because"), "needs", h("i.key.supports"), "is supported by", h("i.key.broken"), "no longer holds"),
+      h("span.legend", h("i.key.because"), "needs", h("i.key.supports"), "is supported by", h("i.key.looked-up"), "read", h("i.key.broken"), "no longer holds"),
       h("nav.segments", { "aria-label": "Depth" }, h("span", "Depth"), DEPTHS.map(level)),
       more(changed({ grounds: "all" }), "As a list"),
     ],
@@ -88,7 +91,7 @@ function grounds(nodes, depth) {
   );
 }
 
-function ground({ id, entry: found, more: hidden, grounds: links }, root) {
+function ground({ id, entry: found, more: hidden, grounds: links, reads }, root) {
   if (!found) return h("div.node.fallen", note("In the archive"));
   const live = found.status === "live";
   return h(
@@ -96,6 +99,6 @@ function ground({ id, entry: found, more: hidden, grounds: links }, root) {
     { href: root && hidden ? changed({ grounds: "all" }) : toEntry(id), title: found.label, class: `${root ? "root" : ""} ${live ? "" : "fallen"}` },
     h("span.line", tag(found.type), live ? h("span.by", found.author) : pill(found.status)),
     h("span.label", found.label),
-    hidden ? h("small.beyond", { title: `${count(hidden, "ground")} not shown` }, `+${number(hidden)}`) : !links.length && h("small.beyond", "input"),
+    hidden ? h("small.beyond", { title: `${count(hidden, "ground")} not shown` }, `+${number(hidden)}`) : !links.length && !reads.length && h("small.beyond", "input"),
   );
 }
