@@ -156,6 +156,47 @@ async def test_a_chinese_amendment(amended):
     assert (report["status"], report["findings"]) == ("reviewed", [])
 
 
+def stated(value):
+    """Give a report without what differs between two boards that say the same."""
+    if isinstance(value, list):
+        return [stated(one) for one in value]
+    if isinstance(value, dict):
+        return {key: stated(one) for key, one in value.items() if key not in ("id", "run")}
+    return value
+
+
+async def test_any_history_gives_the_report_of_a_fresh_run(amended, tmp_path):
+    board = str(tmp_path / "reviews.db")
+    early = amendment("The Annual Fee is increased to $15,000.", "Section 3 is deleted.")
+    late = amendment(
+        "The Annual Fee is reduced to $14,000.",
+        "The term of the Agreement is extended by six months.",
+        day="9 June 2025",
+    )
+    said = {"currency": "CAD", "party Customer": "Brook Store Ltd", "effective_date": "2024-05-01"}
+
+    async def fresh(*texts, **options):
+        return stated(await amended(*texts, **options))
+
+    await amended(board=board, corrections={"end_date": "2020-01-01"})
+    report = await amended(late, board=board, corrections=said)
+    await amended(board=board, reject=[report["key_terms"]["end_date"]["id"]])
+    report = await amended(late, early, board=board)
+    assert stated(report) == await fresh(late, early, corrections=said)
+    report = await amended(board=board, reject=[report["amendments"][0]["id"]])
+    assert stated(report) == await fresh(late, corrections=said)
+    assert (report["end_date"], checks(report)) == ("2026-09-30", ["words_vs_figures"])
+
+
+async def test_a_finding_goes_with_the_amendment_that_caused_it(amended, tmp_path):
+    board = str(tmp_path / "reviews.db")
+    first = await amended(board=board)
+    report = await amended(amendment("Section 4 is deleted."), board=board)
+    assert "missing_reference" in checks(report)
+    report = await amended(board=board, reject=[report["amendments"][0]["id"]])
+    assert stated(report) == stated(first)
+
+
 async def test_a_contract_cannot_amend_itself(tmp_path):
     path = tmp_path / "contract.txt"
     path.write_text(MASTER)

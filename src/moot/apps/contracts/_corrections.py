@@ -51,7 +51,7 @@ def _current(view: View, ids: Sequence[str]) -> list[str]:
     """
     chosen = {
         entry.id: entry.value.readings[0].id
-        for entry in view.page(KeyTerm, limit=view.seq, history=True)
+        for entry in view.page(KeyTerm, limit=None, history=True)
         if entry.value.readings
     }
     ids = [chosen.get(id, id) for id in ids]

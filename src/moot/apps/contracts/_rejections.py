@@ -15,10 +15,10 @@ class EarlierReadings:
     def __init__(self, view: View) -> None:
         self._view = view
         self._since = view.all(Contract)[0].seq
-        self._clauses = view.page(Clause, limit=view.seq, history=True)
+        self._clauses = view.page(Clause, limit=None, history=True)
         self.entries = [
             entry
-            for entry in view.page(Quoted, before=self._since, limit=view.seq, history=True)
+            for entry in view.page(Quoted, before=self._since, limit=None, history=True)
             if (clause := self._clause(entry)) and not clause.amendment
         ]
 

@@ -49,9 +49,7 @@ def _withdraw_text(turn: Turn, new: list[Clause]) -> None:
     retypings = [entry for entry in turn.all(Retyping) if entry.value.clause in old]
     spellings = [entry for entry in turn.all(Written) if entry.value.clause in old]
     # Retracting only a key's live version would bring back the one before it.
-    versions = [
-        e for e in turn.page(Retyping, limit=turn.seq, history=True) if e.value.clause in old
-    ]
+    versions = [e for e in turn.page(Retyping, limit=None, history=True) if e.value.clause in old]
     for entry in (*old.values(), *spellings, *(e for e in versions if e.status != "rejected")):
         turn.retract(entry.id, reason="read again")
     for said in (entry.value for entry in retypings):
@@ -67,7 +65,7 @@ async def post_amendment(board: Board, file: File, restore: bool) -> None:
     view = board.view()
     if file.sha256 == view.all(Contract)[0].value.sha256:
         raise BadInput(f"{file.path!r} is the contract itself, and cannot amend it.")
-    for entry in view.page(Amendment, limit=view.seq, history=True):
+    for entry in view.page(Amendment, limit=None, history=True):
         if entry.value.sha256 == file.sha256:
             if restore and entry.status == "rejected":
                 await board.restore(entry.id)

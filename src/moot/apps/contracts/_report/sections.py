@@ -281,7 +281,7 @@ class Sections:
 
     def rejected(self) -> Iterator[Report]:
         since = self._view.all(Contract)[0].seq  # Anything older is of an earlier reading.
-        entries = self._view.page(Quoted, limit=self._view.seq, history=True)
+        entries = self._view.page(Quoted, limit=None, history=True)
         for entry in sorted(entries, key=lambda one: (self.places.order(one.value), one.seq)):
             if entry.status != "rejected" or entry.value.clause not in self.places.positions:
                 continue

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from moot import Alias, Entry, Revived, Settled, Source, Turn, Withdrawn, on
+from moot import Alias, Entry, Settled, Source, Turn, on
 from moot.apps.contracts._classify.rules import label_by_rules, usual_name
 from moot.apps.contracts._classify.statistical import label_by_statistics
 from moot.apps.contracts._facts import Clause, Contract, Label, Retyping, TypeOpinion, Typing
@@ -39,27 +39,24 @@ class Aliases(Source):
 
 class Typist(Source):
     name = "typist"
-    watches = (Settled(TypeOpinion, Alias), Withdrawn(TypeOpinion), Revived(TypeOpinion))
+    watches = Settled(TypeOpinion, Alias)
     writes = (Typing,)
     owns = ("Typing.types", "Typing.disputed")
 
     async def act(self, percept: object, turn: Turn) -> None:
-        view = turn.peek()
         labels: dict[int, list[Entry[Label]]] = defaultdict(list)
-        for entry in view.all(Label):
+        for entry in turn.all(Label):
             labels[entry.value.clause].append(entry)
-        names = {entry.value.label: entry.value.canonical for entry in view.all(Alias)}
+        names = {entry.value.label: entry.value.canonical for entry in turn.all(Alias)}
         wanted = {
             index: (_weigh(index, entries, names), [entry.id for entry in entries])
             for index, entries in labels.items()
         }
-        for said in view.all(Retyping):
+        for said in turn.all(Retyping):
             index = said.value.clause
             wanted[index] = Typing(clause=index, types=said.value.types), [said.id]
-        current = {entry.value.clause: entry.value for entry in view.all(Typing)}
-        for index, (typing, grounds) in wanted.items():
-            if typing != current.get(index, Typing(clause=index, types=())):
-                turn.post(typing, because=grounds)
+        for typing, grounds in wanted.values():
+            turn.post(typing, because=grounds)
 
 
 def _weigh(index: int, entries: Sequence[Entry[Label]], names: dict[str, str]) -> Typing:

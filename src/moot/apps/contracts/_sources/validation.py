@@ -20,6 +20,7 @@ from moot.apps.contracts._facts import (
     Quoted,
     Recited,
     Reference,
+    Revision,
     Term,
     UnclearDate,
 )
@@ -53,7 +54,9 @@ class Readings:
     def post(self, doubts: Iterable[Doubted]) -> None:
         for doubt, grounds in doubts:
             ids = tuple(dict.fromkeys(self._ids[fact] for fact in grounds))
-            self._turn.post(doubt.model_copy(update={"rests_on": ids}), because=ids)
+            # What is in force depends on the amendments, so every doubt rests on them too.
+            because = (*ids, *(entry.id for entry in self._turn.all(Revision)))
+            self._turn.post(doubt.model_copy(update={"rests_on": ids}), because=because)
 
 
 @on(Settled(Quantity, Term), reads=CASE, writes=Doubt, strict=True)
