@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 from pydantic import BaseModel, ValidationError
 
-from moot import BadInput, Fact, SchemaMismatch
+from moot import BadInput, Fact, Question, SchemaMismatch, View
 from moot._wire.schema import validator_of
 from moot.types import FactType
 
@@ -88,6 +88,19 @@ def fact_from(kind: FactType | type[Fact], value: Json) -> Fact:
     if missing := {name: None for name, held in fact if held is None and name not in plain}:
         _check(kind, missing | plain, unfilled=True)
     return fact
+
+
+def form_values(view: View, question_id: str, values: Json) -> Json:
+    """Make plain JSON of what was parsed for a question's form, keeping a Decimal exact."""
+    asked = view.entry(question_id)
+    schema = (asked and isinstance(asked.value, Question) and asked.value.form) or {}
+    try:
+        plain: Json = json.loads(
+            _encode(_quote_by_schema(values, [schema], schema.get("$defs", {})))
+        )
+    except (UnicodeError, RecursionError) as error:
+        raise BadInput("The values are nested too deeply, or are not valid Unicode.") from error
+    return plain
 
 
 @cache

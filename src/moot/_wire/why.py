@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from moot.types import Why
+from moot.types import Status, Why
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,10 +15,15 @@ class Ground:
 
     id: str
     kind: Annotated[
-        Literal["because", "supports"],
-        Field(description="It needs every `because`, and any one of its `supports`."),
+        Literal["because", "supports", "read"],
+        Field(
+            description="It needs every `because`, and any one of its `supports`. "
+            "A `read` is an entry that its source looked up."
+        ),
     ]
-    holds: Annotated[bool, Field(description="Whether a justification that cites this holds.")]
+    holds: Annotated[
+        bool, Field(description="Whether the link holds: a read does while its entry does.")
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,14 +49,17 @@ def trace(root: Why, *, depth: float = float("inf"), limit: float = float("inf")
             if one.id not in seen and len(seen) < limit:
                 seen.add(one.id)
                 waiting.append((one, level + 1))
-        links = _links(why, [one.id for one in opened if one.id in seen])
+        links = _links(why, [one for one in opened if one.id in seen])
         steps.append(Step(why, level, links, len(cited) - len(links)))
     return steps
 
 
-def _links(why: Why, ids: list[str]) -> list[Ground]:
+def _links(why: Why, grounds: list[Why]) -> list[Ground]:
     links: dict[str, Ground] = {}
     for one in sorted(why.justifications, key=lambda one: one.holds):  # One that holds wins.
         links |= {id: Ground(id, "because", one.holds) for id in one.because}
         links |= {id: Ground(id, "supports", one.holds) for id in one.supports}
-    return [links[id] for id in ids if id in links]
+    return [
+        links.get(one.id) or Ground(one.id, "read", one.status in (Status.LIVE, Status.ARCHIVED))
+        for one in grounds
+    ]

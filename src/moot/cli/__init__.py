@@ -22,6 +22,7 @@ __all__ = ["main"]
 _MODULES: tuple[str, ...] = (
     "_ask",
     "_catalog",
+    "_diff",
     "_doctor",
     "_humans",
     "_investigate",
@@ -43,8 +44,8 @@ _MODULES: tuple[str, ...] = (
 # The order of `moot --help`.
 _PANELS = {
     "Run a team": ("run", "worker", "post", "wait", "ask"),
-    "Look and explain": ("show", "log", "why", "why-not", "doctor", "status", "sparql"),
-    "Step in": ("questions", "answer", "decide", "retract", "restore", "rollback"),
+    "Look and explain": ("show", "log", "diff", "why", "why-not", "doctor", "status", "sparql"),
+    "Step in": ("questions", "answer", "decide", "retract", "restore", "rollback", "redo", "retry"),
     "Keep boards": ("boards", "fork", "export", "import", "archive", "compact", "drop"),
     "Serve a board": ("serve", "mcp"),
     "Applications": ("investigate", "review"),

@@ -3,17 +3,15 @@
 import asyncio
 import re
 import shlex
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
-from moot import BadInput, Board, Fact
-from moot.types import LogEntry
+from moot import BadInput, Board, Fact, View
+from moot.types import LogEntry, Status
 
 T = TypeVar("T")
 
-EVERYTHING = sys.maxsize
 MEMORY = "memory://"
 
 _ID_LENGTH, _SHORTEST_PREFIX = 16, 4
@@ -69,7 +67,7 @@ async def entry_id(board: Board, typed: str) -> str:
         )
     if board.view().stands(prefix):
         return prefix
-    entries = board.view().page(Fact, limit=EVERYTHING, history=True)
+    entries = board.view().page(Fact, limit=None, history=True)
     found = {entry.id for entry in entries if entry.id.startswith(prefix)} or {
         op["id"]
         async for commit in commits(board)
@@ -79,6 +77,11 @@ async def entry_id(board: Board, typed: str) -> str:
     if not found:
         raise BadInput(f"No entry's id begins with {prefix}. `moot show --history` lists them.")
     return only(prefix, found)
+
+
+def outdated(view: View) -> int:
+    """Count the results that are hidden until their sources have redone them."""
+    return sum(one.status is Status.OUTDATED for one in view.page(Fact, limit=None, history=True))
 
 
 def only(prefix: str, ids: Collection[str]) -> str:

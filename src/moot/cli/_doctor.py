@@ -1,12 +1,11 @@
 """`moot doctor` and `moot why-not`."""
 
-from typing import Annotated
-
 import typer
 
 from moot import Board
 from moot._wire.entries import shallow
 from moot._wire.names import label
+from moot.cli import _options as options
 from moot.cli._boards import Place
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._summary import own_frames
@@ -33,7 +32,7 @@ def register(app: typer.Typer) -> None:
 
 
 def why_not(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A source's name.")],
+    source: options.SourceName,
     board: BoardUrl,
     name: BoardName = "default",
     format: FormatOption = Format.TEXT,
@@ -65,6 +64,7 @@ def _write_conduct(page: Page, report: SourceReport) -> None:
         "watches": report.trigger,
         "writes": ", ".join(map(label, report.writes)) or "nothing",
         "so far": f"{count(report.activations, 'activation')}, {count(report.written, 'write')}",
+        "outdated": f"{count(report.outdated, 'result')} to redo" if report.outdated else "",
         "woken by": _tallies(report.woken_by),
         "stopped by": _tallies(report.stops),
     }
@@ -74,7 +74,7 @@ def _write_conduct(page: Page, report: SourceReport) -> None:
         rows: list[list[Part]] = []
         for one in report.recent[-_RECENT:]:
             ending = (one.ending, GOOD if one.ending is Ending.DONE else WARNING)
-            note = clip(one.note.rstrip().rpartition("\n")[2])
+            note = clip(one.error or one.note.rstrip().rpartition("\n")[2])
             rows.append([(moment(one.at), FAINT), ending, f"{one.seconds:.2f} s", note])
         page.table(rows, indent="  ", right="  r")
 
@@ -120,7 +120,9 @@ def doctor(
 
 def _write_sources(page: Page, sources: list[SourceReport]) -> None:
     paid = any(one.tokens or one.usd for one in sources)
-    titles = ["source", "activations", "writes", "yield", "tokens" * paid, "USD" * paid, "woken by"]
+    behind = any(one.outdated for one in sources)
+    titles = ["source", "activations", "writes", "yield", "outdated" * behind]
+    titles += ["tokens" * paid, "USD" * paid, "woken by"]
     rows: list[list[Part]] = [[(title, FAINT) for title in titles]]
     rows += (
         [
@@ -128,10 +130,11 @@ def _write_sources(page: Page, sources: list[SourceReport]) -> None:
             f"{one.activations:,}",
             f"{one.written:,}",
             f"{one.written / one.activations:.2f}" if one.activations and one.writes else "-",
+            f"{one.outdated:,}" * behind,
             f"{one.tokens:,}" * paid,
             f"{one.usd:.4f}" * paid,
             _tallies(one.woken_by),
         ]
         for one in sources
     )
-    page.table(rows, indent="  ", right=" rrrrr")
+    page.table(rows, indent="  ", right=" rrrrrr")

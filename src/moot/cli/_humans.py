@@ -7,6 +7,7 @@ import typer
 import moot
 from moot import Answer, BadInput, Board, Entry, Fact, Receipt, View, outcome
 from moot._wire.entries import of_entry, of_outcome, shallow
+from moot._wire.facts import form_values, parse
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id, only
 from moot.cli._catalog import After, Limit, all_questions
@@ -18,15 +19,19 @@ from moot.cli._text import (
     STRONG,
     WARNING,
     Page,
+    Part,
     entry_row,
+    fields,
     moment,
     write_outcome,
 )
-from moot.types import OpenQuestion, WriteReason
+from moot.types import OpenQuestion, Vote, WriteReason
 
 _CONFLICT = "conflict-"
 _SHORTEST_PREFIX, _GROUNDS_SHOWN = 4, 10
 _CHANGED = "What the question rested on has changed. `moot questions` lists the open ones."
+
+Note = Annotated[str, typer.Option(metavar="TEXT", help="Your reason, for the record.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -84,25 +89,56 @@ def _write_question(page: Page, question: OpenQuestion, view: View) -> None:
     else:
         page.say(("  Which verdict holds?", STRONG))
         write_outcome(page, outcome(view, question.about), sides=True)
-    page.say(("  Choices: ", FAINT), " | ".join(question.options) or "any text")
+    if question.options or question.form is None:
+        page.say(("  Choices: ", FAINT), " | ".join(question.options) or "any text")
+    if question.form is not None:
+        _write_form(page, question.form)
+    if question.to:
+        page.say(("  Asked of: ", FAINT), ", ".join(question.to))
+    if question.quorum > 1:
+        votes = ", ".join(f"{by}: {choice or 'the form'}" for by, choice in question.votes)
+        page.say(
+            ("  Quorum: ", FAINT), f"{question.quorum} must agree. So far: {votes or 'nobody'}"
+        )
     if question.deadline:
         fallback = f", and then {question.fallback}" if question.fallback is not None else ""
         page.say(("  Deadline: ", FAINT), moment(question.deadline), fallback)
 
 
+def _write_form(page: Page, form: dict[str, Any]) -> None:
+    """List a form's fields, each with the rest of its schema."""
+    page.say(("  Form, for --values:", FAINT))
+    rows: list[list[Part]] = []
+    for name, schema in form.get("properties", {}).items():
+        rules = dict(schema) if isinstance(schema, dict) else {}
+        rules.pop("title", None)
+        rows.append([name, "required" * (name in form.get("required", ())), fields(rules)])
+    page.table(rows or [[fields(form)]], indent="    ")
+
+
 def answer(
     id: Annotated[str, typer.Argument(metavar="ID", help="A question's id, or its beginning.")],
-    choice: Annotated[str, typer.Argument(metavar="CHOICE", help="One of its choices.")],
     board: BoardUrl,
+    choice: Annotated[
+        str, typer.Argument(metavar="[CHOICE]", help="One of its choices. A form needs none.")
+    ] = "",
     name: BoardName = "default",
     by: options.By = "user",
+    note: Note = "",
+    values: Annotated[
+        str | None, typer.Option(metavar="JSON", help="The fields of its form, as an object.")
+    ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Answer a question. It is refused if what the question rested on has changed."""
+    typed = None if values is None else parse(values)
+    if values is not None and not isinstance(typed, dict):
+        raise BadInput("""--values takes a JSON object, such as '{"amount": 75}'.""")
 
     async def job(opened: Board) -> tuple[Receipt, Entry[Fact]]:
         question = await _question_id(opened, id)
-        receipt = await opened.answer(question, choice, by=by)
+        filled = None if typed is None else form_values(opened.view(), question, typed)
+        receipt = await opened.answer(question, choice, by=by, note=note, values=filled)
         if receipt.reason is WriteReason.STALE_VERSION:
             raise BadInput(f"Not answered. {_CHANGED}")
         if given := not receipt.accepted and opened.view().get(Answer, question):
@@ -138,14 +174,20 @@ def decide(
     board: BoardUrl,
     name: BoardName = "default",
     by: options.By = "user",
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Your reason, for the record.")] = "",
+    note: Note = "",
+    seen: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Refuse if the subject changed after this position."),
+    ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Settle a conflict. The decision holds until the conclusions or their supports change."""
 
     async def job(opened: Board) -> tuple[Receipt, Entry[Fact], dict[str, Any]]:
-        receipt = await opened.decide(about, verdict, by=by, note=note)
+        receipt = await opened.decide(about, verdict, by=by, note=note, seen=seen)
         found = outcome(opened.view(), about)
+        if receipt.reason is WriteReason.STALE_VERSION:
+            raise BadInput("Not decided: the subject has changed, or is being worked out again.")
         if receipt.reason is WriteReason.REJECTED:
             raise BadInput(
                 f"It is decided already: {found.verdict}. {found.explanation} To change that, "
@@ -169,5 +211,8 @@ def _report(receipt: Receipt, entry: Entry[Fact], format: Format, **more: Any) -
         print_json(shallow(receipt) | {"entry": of_entry(entry)} | more)
         return
     page = Page()
-    page.say(("Recorded.", f"{STRONG} {GOOD}"), " A worker, or the next run, takes it from here.")
+    then = "A worker, or the next run, takes it from here."
+    if isinstance(entry.value, Vote):
+        then = "The question stays open until enough people agree."
+    page.say(("Recorded. ", f"{STRONG} {GOOD}"), then)
     page.table([entry_row(entry)], indent="  ")

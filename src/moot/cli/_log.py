@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from moot import Board
 from moot._wire.names import label
 from moot.cli import _options as options
-from moot.cli._boards import EVERYTHING, Place, commits
+from moot.cli._boards import Place, commits
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
     AUTHOR,
@@ -25,6 +25,7 @@ from moot.cli._text import (
     Page,
     Part,
     clip,
+    count,
     entries,
     fields,
 )
@@ -56,7 +57,8 @@ def log(
     writer, whole = _Writer(whole), whole or format is Format.JSON
 
     async def job(opened: Board) -> None:
-        position, most = after, options.latest(limit, format)
+        position = after
+        most: int | None = options.latest(limit, format)
         while True:
             kept, found = deque[LogEntry](maxlen=most), 0
             async for commit in commits(opened, position):
@@ -75,7 +77,7 @@ def log(
                     print(json.dumps(commit, default=to_jsonable_python), flush=True)
             if not follow:
                 return
-            most = EVERYTHING
+            most = None
             while opened.view().position <= position:  # noqa: ASYNC110
                 await asyncio.sleep(_FOLLOW_POLL)
 
@@ -123,6 +125,8 @@ def _describe(op: dict[str, Any]) -> list[Part]:
             return [("+ ", GOOD), id, "restored"]
         case "revoke":
             return [("- ", BAD), id, "lost a finder to a rollback"]
+        case "redo" | "retry":
+            return [(op["op"], STRONG), f" {op['source']}: {count(len(op['triggers']), 'trigger')}"]
         case "archive":
             return [(f"archived {entries(len(op['ids']))}", FAINT)]
         case "begin":

@@ -24,6 +24,7 @@ def control(flag: str, help: str, **settings: Any) -> Any:
 
 
 EntryId = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, or its beginning.")]
+SourceName = Annotated[str, typer.Argument(metavar="SOURCE", help="A source's name.")]
 By = Annotated[str, typer.Option("--by", metavar="NAME", help="Who is acting, for the log.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would change, and stop.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]

@@ -1,25 +1,24 @@
-"""`moot retract`, `moot restore` and `moot rollback`."""
+"""`moot retract`, `moot restore`, `moot rollback`, `moot redo` and `moot retry`."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 import typer
 
-from moot import BadInput, Board, Entry, Fact, Outcome, outcome, outcomes
-from moot._wire.entries import of_entry, of_outcome
+from moot import BadInput, Board
 from moot._wire.names import type_name
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id
+from moot.cli._impact import report_impact
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
-from moot.cli._text import FAINT, STRONG, Page, entries, entry_row, write_outcome
-from moot.types import Status
+from moot.cli._text import Page, count
+from moot.types import Impact
 
-_Revision = Callable[[Board], Awaitable[list[Entry[Fact]]]]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for `moot why` to show.")]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (retract, restore, rollback):
+    for command in (retract, restore, rollback, redo, retry):
         app.command()(command)
 
 
@@ -34,7 +33,7 @@ def retract(
 ) -> None:
     """Withdraw an entry, and all that rested on it."""
 
-    async def revision(opened: Board) -> list[Entry[Fact]]:
+    async def revision(opened: Board) -> Impact:
         return await opened.retract(
             await entry_id(opened, id), reason, author=by, person=True, dry_run=dry_run
         )
@@ -52,7 +51,7 @@ def restore(
 ) -> None:
     """Undo a retraction. What rested on the entry comes back with it."""
 
-    async def revision(opened: Board) -> list[Entry[Fact]]:
+    async def revision(opened: Board) -> Impact:
         return await opened.restore(await entry_id(opened, id), author=by, dry_run=dry_run)
 
     _revise(Place(board, name), revision, dry_run, format, "it was not retracted")
@@ -77,7 +76,7 @@ def rollback(
     if source is None and region is None and position is None:
         raise BadInput("Say what to roll back, with --source, --type or --position.")
 
-    async def revision(opened: Board) -> list[Entry[Fact]]:
+    async def revision(opened: Board) -> Impact:
         return await opened.rollback(
             source=source,
             region=None if region is None else type_name(region, opened.view().types()),
@@ -91,32 +90,51 @@ def rollback(
     _revise(Place(board, name), revision, dry_run, format, nothing)
 
 
-def _revise(place: Place, revision: _Revision, dry_run: bool, format: Format, nothing: str) -> None:
-    async def job(board: Board) -> tuple[list[Entry[Fact]], list[Outcome]]:
-        before = {one.about: (one.verdict, one.reason) for one in outcomes(board.view())}
-        changed = await revision(board)
-        view = board.view()
-        subjects = dict.fromkeys([*before, *(one.about for one in outcomes(view))])
-        after = (outcome(view, about) for about in subjects)
-        return changed, [one for one in after if before.get(one.about) != (one.verdict, one.reason)]
+def redo(
+    source: options.SourceName,
+    board: BoardUrl,
+    name: BoardName = "default",
+    by: options.By = "user",
+    dry_run: options.DryRun = False,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Have a source do its work again at the next run, after you changed its code or prompt."""
 
-    changed, moved = place.visit(job)
-    fell = [entry for entry in changed if entry.status in (Status.REJECTED, Status.UNSUPPORTED)]
-    back = [one for one in changed if one.status not in (Status.REJECTED, Status.UNSUPPORTED)]
+    async def revision(opened: Board) -> tuple[Impact, int]:
+        parked = _parked(opened, source)
+        return await opened.redo(source, author=by, dry_run=dry_run), parked
+
+    impact, parked = Place(board, name).visit(revision)
+    nothing = f"{source} has handled nothing that still stands, or is waiting to redo it already"
+    report_impact(impact, dry_run, format, nothing, parked)
+
+
+def _parked(board: Board, source: str) -> int:
+    return sum(len(one.parked) for one in board.diagnose().sources if one.name == source)
+
+
+def retry(
+    source: options.SourceName,
+    board: BoardUrl,
+    name: BoardName = "default",
+    by: options.By = "user",
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Give a source's parked triggers new attempts, without restarting its workers."""
+    parked = Place(board, name).visit(lambda opened: opened.retry(source, author=by))
     if format is Format.JSON:
-        listed = {"withdrawn": list(map(of_entry, fell)), "revived": list(map(of_entry, back))}
-        print_json({"dry_run": dry_run, **listed, "outcomes": list(map(of_outcome, moved))})
-        return
-    page = Page()
-    for some, would, did in ((fell, "withdraw", "Withdrew"), (back, "bring back", "Brought back")):
-        if some:
-            page.say((f"{f'Would {would}' if dry_run else did} {entries(len(some))}", STRONG))
-            page.table(map(entry_row, some), indent="  ")
-    if moved:
-        page.heading("Outcomes that changed")
-        for one in moved:
-            write_outcome(page, one)
-    if not changed:
-        page.say(f"No entry {'would fall or come' if dry_run else 'fell or came'} back: {nothing}.")
-    elif dry_run:
-        page.say(("This was a dry run, and nothing was changed.", FAINT))
+        print_json({"source": source, "retried": parked})
+    elif parked:
+        Page().say(f"A worker, or the next run, will try {count(parked, 'parked trigger')} again.")
+    else:
+        Page().say(f"{source} has no parked triggers.")
+
+
+def _revise(
+    place: Place,
+    revision: Callable[[Board], Awaitable[Impact]],
+    dry_run: bool,
+    format: Format,
+    nothing: str,
+) -> None:
+    report_impact(place.visit(revision), dry_run, format, nothing)

@@ -10,7 +10,7 @@ from moot import Board, Entry, Fact, View, outcomes
 from moot._wire.entries import of_entry
 from moot._wire.names import family, label
 from moot.cli import _options as options
-from moot.cli._boards import EVERYTHING, Place, entry_id
+from moot.cli._boards import Place, entry_id, outdated
 from moot.cli._shared import BoardName, BoardUrl, Format, FormatOption, print_json
 from moot.cli._text import (
     FAINT,
@@ -20,6 +20,7 @@ from moot.cli._text import (
     entry_row,
     write_entry,
     write_outcome,
+    write_outdated,
 )
 
 
@@ -63,6 +64,8 @@ def show(
             print_json(list(map(of_entry, shown)))
             return
         _write_list(page, view, found, shown)
+        if not history:
+            write_outdated(page, outdated(view))
         if not what and not author and (judged := outcomes(view)):
             page.heading("Outcomes")
             for one in judged:
@@ -83,7 +86,7 @@ def _select(
     """Return the entries of some types, or of all, oldest first."""
     return [
         entry
-        for entry in reversed(view.page(Fact, limit=EVERYTHING, history=history))
+        for entry in reversed(view.page(Fact, limit=None, history=history))
         if (kinds is None or entry.type in kinds) and (author is None or author in entry.finders)
     ]
 

@@ -33,6 +33,8 @@ Part = str | Text | tuple[object, str]
 TYPE, AUTHOR, FAINT, STRONG = "cyan", "magenta", "dim", "bold"
 GOOD, WARNING, BAD = "green", "yellow", "red"
 
+_STATUS_STYLES = {Status.REJECTED: BAD, Status.UNSUPPORTED: BAD, Status.OUTDATED: WARNING}
+
 _LONGEST_VALUE, _MOST_FIELDS, _WIDEST_COLUMN = 120, 20, 4000
 _UNBOUNDED = 1_000_000
 
@@ -150,8 +152,7 @@ def gist(entry: Entry[Fact]) -> Text:
 def status_mark(status: Status, reason: str = "") -> Text:
     if status is Status.LIVE:
         return Text()
-    style = BAD if status in (Status.REJECTED, Status.UNSUPPORTED) else FAINT
-    return text((f"[{reason or status}] ", style))
+    return text((f"[{reason or status}] ", _STATUS_STYLES.get(status, FAINT)))
 
 
 def entry_row(entry: Entry[Fact]) -> list[Part]:
@@ -176,6 +177,14 @@ def write_entry(page: Page, entry: Entry[Fact], reason: str = "") -> None:
         page.say("  ", (name.ljust(width), FAINT), "  ", first)
         for line in rest:
             page.say(" " * (width + 4), line)
+
+
+def write_outdated(page: Page, number: int) -> None:
+    if number:
+        hidden = (
+            f"{count(number, 'result')} on this board {'is' if number == 1 else 'are'} outdated"
+        )
+        page.say((f"{hidden}, and left out until redone. Run the team again.", WARNING))
 
 
 def write_outcome(page: Page, found: Outcome, *, sides: bool = False) -> None:

@@ -18,20 +18,25 @@ from moot.cli._text import (
     AUTHOR,
     FAINT,
     TYPE,
+    WARNING,
     Page,
     Part,
+    clip,
     count,
+    entries,
     gist,
+    spell,
     status_mark,
     text,
     write_entry,
     write_outcome,
 )
-from moot.types import Assessment, Decision, Status, Why
+from moot.types import Assessment, Decision, Lookup, Status, Why
 
 _BRANCHES, _LINES = 10, 200
 _DEEPEST = 15
-_FALLEN = (Status.REJECTED, Status.UNSUPPORTED)
+_LINKS = {"because": "", "supports": "(support) ", "read": "(read) "}
+_FALLEN = (Status.REJECTED, Status.UNSUPPORTED, Status.OUTDATED)
 
 
 def register(app: typer.Typer) -> None:
@@ -62,7 +67,7 @@ def why(
     page = Page()
     if root.entry:
         write_entry(page, root.entry, root.reason)
-    if root.grounds:
+    if steps[0].grounds or root.reads:
         page.heading("Rests on")
         _write_tree(page, steps, whole)
     else:
@@ -79,6 +84,7 @@ def _of_step(step: Step) -> dict[str, Any]:
         "reason": node.reason,
         "grounds": [ground.id for ground in step.grounds],
         "justifications": node.justifications,
+        "reads": node.reads,
     }
 
 
@@ -104,14 +110,14 @@ def _write_tree(page: Page, steps: list[Step], whole: bool) -> None:
         while stack and (whole or lines < _LINES):
             parent, link, depth = stack.pop()
             lines += 1
-            if isinstance(link, str):
-                parent.add(text((link, FAINT)))
+            if isinstance(link, Text):
+                parent.add(link)
                 continue
             step = by_id[link.id]
             branch = parent.add(_line(step.why, link, repeat=link.id in seen))
             if link.id not in seen and depth < _DEEPEST:
                 stack += _branches(branch, step, by_id, whole, depth + 1)
-            elif link.id not in seen and step.grounds:
+            elif link.id not in seen and (step.grounds or step.why.reads):
                 branch.add(text(("(continued below)", FAINT)))
                 roots.append(step)
             seen.add(link.id)
@@ -123,14 +129,30 @@ def _write_tree(page: Page, steps: list[Step], whole: bool) -> None:
 
 def _branches(
     parent: Tree, step: Step, by_id: dict[str, Step], whole: bool, depth: int
-) -> list[tuple[Tree, Ground | str, int]]:
+) -> list[tuple[Tree, Ground | Text, int]]:
     """Return the rows to draw under a step, last first. Of many, the fallen ones are kept."""
     ranked = sorted(step.grounds, key=lambda link: by_id[link.id].why.status not in _FALLEN)
     kept = set(ranked if whole else ranked[:_BRANCHES])
-    rows: list[Ground | str] = [link for link in step.grounds if link in kept]
+    rows: list[Ground | Text] = [link for link in step.grounds if link in kept]
     if hidden := len(ranked) - len(kept):
-        rows.append(f"… and {hidden:,} more, which --all shows")
+        rows.append(text((f"… and {hidden:,} more, which --all shows", FAINT)))
+    reads = sorted(step.why.reads, key=lambda read: not read.moved)
+    rows += map(_read_line, reads if whole else reads[:_BRANCHES])
+    if not whole and (hidden := len(reads[_BRANCHES:])):
+        rows.append(text((f"… and {count(hidden, 'more read')}, which --all shows", FAINT)))
     return [(parent, row, depth) for row in reversed(rows)]
+
+
+def _read_line(read: Lookup) -> Text:
+    arguments = "".join(f", {name}={clip(spell(one))}" for name, one in read.arguments.items())
+    given = entries(len(read.entries)) if read.entries[1:] else "".join(read.entries)
+    return text(
+        ("read ", FAINT),
+        f"{read.call}({label(read.type)}{arguments})",
+        (" gave ", FAINT),
+        "nothing" if read.absent else given or "archived entries",
+        (" [has changed since]" if read.moved else "", WARNING),
+    )
 
 
 def _line(node: Why, link: Ground, *, repeat: bool) -> Text:
@@ -138,7 +160,7 @@ def _line(node: Why, link: Ground, *, repeat: bool) -> Text:
     if entry := node.entry:
         parts += [(label(entry.type), TYPE), (f" by {', '.join(entry.finders)}  ", AUTHOR)]
         parts.append(status_mark(node.status, node.reason))
-        parts.append(("(support) " if link.kind == "supports" else "", FAINT))
+        parts.append((_LINKS[link.kind], FAINT))
         parts.append(("(as above)", FAINT) if repeat else gist(entry))
     return text(*parts)
 

@@ -1,6 +1,7 @@
 """SPARQL on a board."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,6 +15,7 @@ from moot.sparql._triple import Triple, is_own
 
 MAX_TEXT = 1_000_000
 
+_NAMES_READS = re.compile(r"meta[:/](read|gave|call|arguments|position|absent)\b|:read\b")
 _BATCH = 5000
 _SLACK = 16 * 2**20
 
@@ -92,10 +94,12 @@ class Graph:
         async with self._busy:
             if not self._open:
                 raise RuntimeError("Write `async with Graph(board) as graph:` before using it.")
-            return await (await self._current()).call(call, text=text)
+            return await (await self._current(text)).call(call, text=text)
 
-    async def _current(self) -> Child:
+    async def _current(self, text: str) -> Child:
         projection = self._projection = self._projection or Projection(self._board)
+        if _NAMES_READS.search(text):
+            projection.add_reads()
         await projection.advance()
         # Oxigraph keeps in memory what has been removed, so a busy board needs a fresh start.
         if not (self._child and self._child.alive) or self._garbage > self._held + _SLACK:

@@ -1,14 +1,15 @@
 """The board as N-Triples, kept current at the cost of what has changed."""
 
 import asyncio
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from moot import Board, Entry, Fact, View
+from moot import BadInput, Board, Entry, Fact, View
 from moot.coordination import AgentInfo, TaskGraph, TaskInfo, agents
 from moot.sparql._terms import A, fields, iri, literal, type_iri
 from moot.sparql._triple import Triple, line
-from moot.types import FactType
+from moot.types import FactType, Lookup, Status
 
 _STEP = 200
 _TRIPLE = "moot.sparql.Triple"
@@ -29,10 +30,17 @@ class Projection:
         self._board, self._view = board, board.view()
         self._tasks = TaskGraph(self._view)
         self._agents: set[str] = set()
+        self._with_reads = False
         self._stale = self._everything(self._view)
         self.text: dict[Subject, bytes] = {}
         self.before: dict[Subject, bytes] = {}
         """What has been superseded since the reader last cleared this."""
+
+    def add_reads(self) -> None:
+        """From now on, show what was read. Working that out repeats each source's scans."""
+        if not self._with_reads:
+            self._with_reads = True
+            self._stale |= self._everything(self._view)
 
     async def advance(self) -> None:
         """Catch up with this process's view. If it is cancelled, the next call carries on."""
@@ -51,11 +59,14 @@ class Projection:
         while self._stale:
             subject = self._stale.pop()
             self._set(subject, self._render(subject, types))
-            if not len(self._stale) % _STEP:
+            if self._with_reads or not len(self._stale) % _STEP:
                 await asyncio.sleep(0)  # Let heartbeats through.
 
     def _everything(self, view: View) -> set[Subject]:
-        entries = {("entry", entry.id) for entry in view.all(Fact)}
+        every = view.page(Fact, limit=None, history=True)
+        entries = {
+            ("entry", one.id) for one in every if one.status in (Status.LIVE, Status.OUTDATED)
+        }
         return entries.union(("task", id) for id in self._tasks)
 
     async def _changed(self, view: View) -> set[Subject]:
@@ -84,13 +95,14 @@ class Projection:
             return "".join(_task(self._tasks[id])) if id in self._tasks else ""
         entry = self._view.entry(id)
         if entry is None:
-            return ""
+            return "".join(_outdated(self._view, id))
         kind = types[entry.type]
         if entry.type == _TRIPLE:
             return line(Triple.model_validate(entry.data))
         if not _SHOWN_OTHERWISE.isdisjoint((kind.name, *kind.bases)):
             return ""
-        return "".join(_entry(self._view, entry, kind))
+        reads = self._view.why(id).reads if self._with_reads else ()
+        return "".join([*_entry(self._view, entry, kind), *_reads(id, reads)])
 
 
 def _entry(view: View, entry: Entry[Fact], kind: FactType) -> Iterator[str]:
@@ -109,6 +121,37 @@ def _entry(view: View, entry: Entry[Fact], kind: FactType) -> Iterator[str]:
     yield from _lines(subject, statements)
     extra = {"fence": entry.position} if entry.type == _LOCK else {}
     yield from fields(subject, entry.data | extra, kind.schema)
+
+
+def _outdated(view: View, id: str) -> Iterator[str]:
+    """An outdated result has neither its type nor its fields, so no query takes it for live."""
+    try:
+        entry = view.why(id).entry
+    except BadInput:  # It has gone to the archive.
+        return
+    if entry and entry.status is Status.OUTDATED:
+        statements = [
+            (A, iri("meta", "Outdated")),
+            (iri("meta", "type"), type_iri(entry.type)),
+            (iri("meta", "id"), literal(id)),
+            (iri("meta", "author"), literal(entry.author)),
+        ]
+        yield from _lines(iri("entry", id), statements)
+
+
+def _reads(id: str, reads: Sequence[Lookup]) -> Iterator[str]:
+    for number, read in enumerate(reads):
+        subject = iri("entry", f"{id}-read-{number}")
+        statements = [
+            (iri("meta", "call"), literal(read.call)),
+            (iri("meta", "type"), type_iri(read.type)),
+            (iri("meta", "arguments"), literal(json.dumps(read.arguments, ensure_ascii=False))),
+            (iri("meta", "position"), literal(read.position)),
+            (iri("meta", "absent"), literal(read.absent)),
+            *((iri("meta", "gave"), iri("entry", one)) for one in read.entries),
+        ]
+        yield from _lines(iri("entry", id), [(iri("meta", "read"), subject)])
+        yield from _lines(subject, statements)
 
 
 def _agent(agent: AgentInfo, beat: datetime | None) -> Iterator[str]:

@@ -11,7 +11,7 @@ from moot import BadInput, Fact, View
 from moot._wire.names import family, label, type_named, types_on
 from moot._wire.why import Step, trace
 from moot.coordination import Message
-from moot.types import Change, FactType
+from moot.types import Change, FactType, Lookup, Status
 
 from .. import _writing
 from .._search import Filter, Search
@@ -20,6 +20,7 @@ from .desk import Desk
 from .shapes import Seconds, entry_row, filled
 
 _PAGE = 200
+_FALLEN = (Status.REJECTED, Status.UNSUPPORTED)
 _CHATTER = ("moot.Presence", "moot.coordination.AgentStatus", "moot.coordination.LockRequest")
 
 
@@ -44,7 +45,7 @@ class Findings:
         Evidence {summary, kind?, payload?}: something you observed.
         Hypothesis {phenomenon, claim, supports?: [ids]}: a possible explanation.
         Conclusion {about, verdict, rationale, supports?: [ids]}: your verdict on a subject.
-        Question {text, options?}: for a human, whose Answer arrives through `wait`.
+        Question {text, options?, to?, quorum?, form?}: for a human. `wait` brings the Answer.
         """
         view = self._board.view()
         if type_named(view, type).name == "moot.Evidence":
@@ -57,9 +58,14 @@ class Findings:
         return {"id": receipt.id, "outcome": receipt.reason}
 
     async def retract(self, id: str, reason: str) -> Any:
-        """Withdraw a finding of your own. Whatever rests only on it is withdrawn too."""
-        fallen = await _writing.retract(self._board, self._desk.who, id, reason)
-        return {"withdrawn": [entry.id for entry in fallen]}
+        """Withdraw a finding of your own. Whatever rests only on it is withdrawn too.
+
+        Results that were worked out from it are `outdated` until their sources redo them.
+        """
+        impact = await _writing.retract(self._board, self._desk.who, id, reason)
+        outdated = [entry.id for entry in impact if entry.status is Status.OUTDATED]
+        fallen = [entry.id for entry in impact if entry.status in _FALLEN]
+        return {"withdrawn": fallen} | filled({"outdated": outdated})
 
     async def read(
         self,
@@ -78,7 +84,10 @@ class Findings:
         return {"entries": rows, "next": found[len(rows) - 1].seq if found[len(rows) :] else None}
 
     async def why(self, id: str) -> Any:
-        """Return one entry, whether it still stands, and all that it rests on, nearest first."""
+        """Return one entry, whether it still stands, and all that it rests on, nearest first.
+
+        `reads` are what a source looked up for it. One that has `moved` gives something else now.
+        """
         steps, room = trace(await _writing.grounds(self._board, id)), self._desk.room
         rows = map(_step_row, steps)
         entry = clipped(next(rows), room // 2 if steps[1:] else room)
@@ -150,7 +159,13 @@ def _step_row(step: Step) -> dict[str, Any]:
     why, links = step.why, [ground.id for ground in step.grounds]
     row = entry_row(why.entry) if why.entry else {"id": why.id}
     state = {"depth": step.depth or None, "status": why.status, "reason": why.reason}
-    return row | filled(state | {"rests_on": links})
+    return row | filled(state | {"rests_on": links, "reads": list(map(_read_row, why.reads))})
+
+
+def _read_row(read: Lookup) -> dict[str, Any]:
+    asked = {"call": read.call, "type": label(read.type), "arguments": read.arguments}
+    gave = {"gave": read.entries, "absent": read.absent or None, "moved": read.moved or None}
+    return filled(asked | gave)
 
 
 def _is_finding(kind: FactType) -> bool:
