@@ -19,7 +19,7 @@ def asked(moot, beginning):
 
 def test_why_shows_what_was_read_what_was_absent_and_what_has_moved(moot, billed):
     said = moot("why", billed["Bill"])
-    assert f'read get(Price, key=["tea"]) gave {billed["Price"]}\n' in said
+    assert f'read get(Price, key="tea") gave {billed["Price"]}\n' in said
     assert 'read find(Hold, item="tea") gave nothing\n' in said
     assert "(read) item=" in said
     reprice(moot, billed)

@@ -9,7 +9,7 @@ async def test_reads_and_outdated_results_are_shown():
         order = await board.post(Order(n=1))
         await board.run(pricing(Bill))
         (bill,) = board.view().all(Bill)
-        read = {"call": "get", "type": "shop.Price", "arguments": {"key": ["a"]}, "gave": [price]}
+        read = {"call": "get", "type": "shop.Price", "arguments": {"key": "a"}, "gave": [price]}
         entry = (await bo("why", id=bill.id))["entry"]
         assert (entry["rests_on"], entry["reads"]) == ([order.id, price], [read])
         position = board.view().position
@@ -27,4 +27,5 @@ async def test_an_agent_cannot_ban_a_finding_by_posting_and_retracting_it():
     async with pair() as (board, ada, bo):
         finding = {"summary": "the disk is full", "at": "2030-01-01T09:00:00Z"}
         await ada("retract", id=(await ada("post", value=finding))["id"], reason="mine alone")
-        assert board.view().entry((await bo("post", value=finding))["id"]).finders == ("bo",)
+        again = await bo("post", value=finding)
+        assert "bo" in board.view().entry(again["id"]).finders

@@ -64,13 +64,14 @@ async def test_an_agent_has_no_way_to_settle_an_escalation(call, board, ground):
     attempts = {
         "decisions": {"about": "cause", "verdict": "fog"},
         f"questions/{asked['id']}/answer": {"choice": "fog"},
-        f"entries/{alarm}/retract": {},
-        f"entries/{ground}/retract": {},
         f"entries/{policy.id}/retract": {},
         "entries": {"type": "Arbiter", "value": {}, "replaces": policy.id},
     }
     for path, body in attempts.items():
         assert (await ada.post(f"{B}/{path}", json=body)).status_code == 403, path
+    for own in (ground, alarm):
+        assert (await ada.post(f"{B}/entries/{own}/retract", json={})).status_code == 200
+        assert outcome(await board.refresh(), "cause").reason == "escalated"
     assert (await conclude(ada, "fog")).status_code == 201
     assert outcome(await board.refresh(), "cause").reason == "escalated"
 
@@ -103,7 +104,8 @@ async def test_what_is_listed_follows_each_change_and_the_past_stays(call, board
     assert (await read())[1:] == first[1:]
 
 
-async def test_an_agent_cannot_delete_a_triple_on_which_an_escalation_rests(call, board):
+@pytest.mark.parametrize("deleter", ["ada", "hana"])
+async def test_only_a_person_ends_an_escalation_by_deleting_its_triple(call, board, deleter):
     async def update(name, text):
         return (await call(name).post(f"{B}/sparql", data={"update": text})).status_code
 
@@ -114,5 +116,5 @@ async def test_an_agent_cannot_delete_a_triple_on_which_an_escalation_rests(call
     assert await update("bob", "DELETE WHERE { <x:disk> ?p ?o }") == 403
     assert await update("ada", "DELETE DATA { <x:disk> <x:size> 1 }") == 200
     assert outcome(await board.refresh(), "cause").reason == "escalated"
-    assert await update("hana", "DELETE WHERE { <x:disk> ?p ?o }") == 200
-    assert outcome(await board.refresh(), "cause").status == "no_conclusion"
+    assert await update(deleter, "DELETE WHERE { <x:disk> ?p ?o }") == 200
+    assert outcome(await board.refresh(), "cause").needs_human == (deleter == "ada")

@@ -21,10 +21,10 @@ async def test_reads_and_outdated_results_follow_each_change(board, graph):
     await board.run(team)
     (bill,) = board.view().all(Bill)
     assert await rows(BILLS) == [(300,)]
-    assert await rows(READS) == [("get", '{"key": ["a"]}', False, price.id)]
+    assert await rows(READS) == [("get", '{"key": "a"}', False, price.id)]
     await reprice(board, 400)
     assert (await rows(BILLS), await rows(OUTDATED)) == ([], [(bill.id,)])
     price = await reprice(board, 300)
     await board.run(team)
     assert (await rows(BILLS), await rows(OUTDATED)) == ([(300,)], [])
-    assert await rows(READS) == [("get", '{"key": ["a"]}', False, price.id)]
+    assert await rows(READS) == [("get", '{"key": "a"}', False, price.id)]

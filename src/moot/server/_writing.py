@@ -1,14 +1,14 @@
 """Writing to a board on behalf of a credential, which is always the author."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from moot import BadInput, Board, Conclusion, Entry, Fact, Receipt, View, outcomes
+from moot import BadInput, Board, Entry, Fact, Receipt, View
 from moot._wire.facts import InvalidValue, fact_from
 from moot._wire.names import type_named
 from moot.coordination import Operator
 from moot.sparql import Triple
-from moot.types import FactType, Impact, Resolution, Why
+from moot.types import FactType, Impact, Why
 
 from . import _limits
 from ._access import Credential, Role
@@ -84,11 +84,6 @@ async def post(
         if kind.key is None:
             raise BadInput(f"{kind.name} has no key, so a post cannot replace another.")
         _permit(who, type_named(view, (await find(board, replaces)).type))
-    if isinstance(fact, Conclusion):
-        own = view.get(Conclusion, (fact.about, who.name))
-        spare_escalations(view, who, [own.id] if own else [], replacing=True)
-    else:
-        spare_escalations(view, who, [replaces] if replaces else [])
     return await board.post(
         fact,
         author=who.name,
@@ -108,7 +103,6 @@ async def retract(
     if who.role is not Role.HUMAN or kind.name == "moot.Ruling" or _OWN_CALLS in kind.bases:
         _permit(who, kind)
     _check_own(who, entry)
-    spare_escalations(view, who, [entry_id])
     return await board.retract(
         entry_id, reason, author=who.name, person=who.role is Role.HUMAN, dry_run=dry_run
     )
@@ -118,7 +112,6 @@ def permit_deletion(view: View, who: Credential, entry_ids: list[str]) -> None:
     """Check the triples that a SPARQL update would delete, as `retract` would check each."""
     for entry in filter(None, map(view.entry, entry_ids)):
         _check_own(who, entry)
-    spare_escalations(view, who, entry_ids)
 
 
 def _check_own(who: Credential, entry: Entry[Fact]) -> None:
@@ -146,24 +139,3 @@ async def find(board: Board, entry_id: str) -> Entry[Fact]:
     entry = board.view().entry(entry_id) or (await grounds(board, entry_id)).entry
     assert entry is not None  # `board.why` reaches into the archive.
     return entry
-
-
-def spare_escalations(
-    view: View, who: Credential, entry_ids: Iterable[str], *, replacing: bool = False
-) -> None:
-    """Keep an agent from closing an escalation by pulling away what it rests on.
-
-    It may replace its own conclusion, since the arbiter remembers a red line that was replaced.
-    """
-    if not (falling := set(entry_ids)) or who.role is Role.HUMAN:
-        return
-    for found in outcomes(view):
-        if found.reason is not Resolution.ESCALATED:
-            continue
-        for conclusion in (entry for side in found.sides for entry in side.conclusions):
-            for depth, why, _ in view.why(conclusion.id).walk():
-                if why.id in falling and (depth or not replacing):
-                    raise forbidden(
-                        f"The escalation about {found.about!r} rests on {why.id}. "
-                        "Only a human may settle it, or withdraw its grounds."
-                    )

@@ -31,7 +31,7 @@ class Discount(BaseModel):
     cap: Decimal = Decimal(0)
 
 
-@on(Order, reads=(Price, Hold), retries=0)
+@on(Order, reads=(Price, Hold), attempts=1)
 async def bill(order: Order, turn: Turn) -> Bill | None:
     if os.getenv("BROKEN"):
         raise ValueError("the till is down\nsince noon")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from moot import (
@@ -18,6 +18,7 @@ from moot import (
     questions,
 )
 from moot._wire.entries import EntryBody, in_memory
+from moot._wire.facts import form_values, parse
 from moot.types import (
     Assessment,
     Decision,
@@ -197,9 +198,15 @@ async def list_questions(
 
 
 @router.post("/questions/{id}/answer", status_code=201, **needs(Role.HUMAN))
-async def answer_question(board: OpenBoard, who: Caller, id: str, body: Answering) -> Receipt:
+async def answer_question(
+    request: Request, board: OpenBoard, who: Caller, id: str, body: Answering
+) -> Receipt:
     """Answer a question or settle a conflict. Refused if its grounds changed since it was read."""
-    receipt = await board.answer(id, body.choice, by=who.name, note=body.note, values=body.values)
+    values = None
+    if body.values is not None:
+        exact = parse((await request.body()).decode())["values"]  # FastAPI has read floats.
+        values = form_values(await board.refresh(), id, exact)
+    receipt = await board.answer(id, body.choice, by=who.name, note=body.note, values=values)
     if not receipt.accepted:
         raise await refused_answer(board, id, receipt)
     return receipt

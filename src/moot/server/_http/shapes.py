@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from moot import Entry, Fact, Outcome, Receipt, View
 from moot._wire.entries import EntryBody, in_memory
+from moot._wire.impact import SourceWork, work_by_source
 from moot.types import Impact, WriteReason
 
 from .. import _limits
@@ -112,6 +113,9 @@ class Changed(BaseModel):
     count: int
     entries: list[EntryBody] = Field(description="Decisions, answers and rulings come first.")
     verdicts: list[VerdictBody]
+    answers: int = Field(description="How many of the entries are people's answers.")
+    decisions: int = Field(description="How many are people's decisions.")
+    work: list[SourceWork] = Field(description="`redone`, `tokens` and `usd` for each source.")
     redone: int = Field(description="The most activations that will be done again.")
     tokens: int = Field(description="What those used last time.")
     usd: float
@@ -128,6 +132,9 @@ class Changed(BaseModel):
                 )
                 for one in impact.verdicts
             ],
+            answers=len(impact.answers),
+            decisions=len(impact.decisions),
+            work=work_by_source(impact),
             redone=len(impact.redone),
             tokens=impact.tokens,
             usd=impact.usd,
