@@ -185,3 +185,54 @@ async def test_the_default_gate_refuses_only_an_exact_repeat(board):
     assert (await board.run(alert, control=Rounds())).refused == {"low_novelty": 1}
     await board.retract(first.id)
     assert board.view().count(Alert) == 9, "the repeat was credited, so the alert stands on it"
+
+
+async def test_workers_wait_for_a_payment_whose_trigger_has_been_corrected(path):
+    bank, stop, paying, release = [], asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def slow():
+        paying.set()
+        await release.wait()
+
+    async def work():
+        async with Board(path) as own:
+            await own.work(cashier(bank, Counter, lambda _: 1, pause=slow), stop=stop)
+
+    async with Board(path) as board:
+        first = await board.post(Counter(value=400))
+        others = [asyncio.create_task(work()) for _ in range(3)]
+        await paying.wait()
+        await board.post(Counter(value=450), replaces=first.id)
+        await asyncio.sleep(0.5)
+        release.set()
+        await board.quiet(60)
+        stop.set()
+        await asyncio.gather(*others)
+        assert (len(bank), board.view().count(Payout)) == (1, 1)
+
+
+@pytest.mark.parametrize("heir", ["clerk", "manager"])
+async def test_a_key_is_inherited_even_if_it_was_read_first_and_through_retries(board, heir):
+    keys = []
+
+    def payer(name, attempts):
+        @on(Counter, name=name, attempts=attempts)
+        async def pay(amount: Counter, turn: Turn) -> Payout | None:
+            key = turn.idempotency_key
+
+            async def call():
+                keys.append(key)
+                assert len(keys) == 3, "the reply was lost"
+
+            if turn.find(Payout, account=1):
+                return None
+            await turn.once("pay", call)
+            return Payout(account=1)
+
+        return pay
+
+    first = await board.post(Counter(value=40))
+    await board.run(payer("clerk", 1))
+    await board.post(Counter(value=450), replaces=first.id)
+    assert (await board.run(payer(heir, 2))).finished
+    assert (len(keys), len(set(keys)), board.view().count(Payout)) == (3, 1, 1)

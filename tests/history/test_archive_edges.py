@@ -60,7 +60,7 @@ async def held(steps, *, archiving):
             posts = [op for commit in log for op in commit.ops if op["op"] == "post"]
             # Redone work takes a new id if its equal is in the archive, so choose by value.
             latest = {repr(op["value"]) + op["type"]: op["id"] for op in posts}
-            ids = list(latest.values())
+            ids = [latest[value] for value in sorted(latest)]
         found = [(await board.why(op["id"])).entry for op in posts]
         return sorted(repr(one.value) for one in found if one.status in ("live", "archived"))
 

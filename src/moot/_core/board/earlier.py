@@ -39,7 +39,7 @@ class Earlier:
         same = [one.activation for one in predecessors if not one.replaced]
         self.times = max(one.activation.times for one in predecessors)
         self.effects = redo.lasting_results(predecessors)
-        self.resumes = any(
+        self.resumes = any(old.paused for old in same) or any(
             read.follow is Follow.ARRIVAL for old in same if old.reads for read in old.reads.reads
         )
         """It stopped to wait for an entry, so it carries on, and may have further effects."""

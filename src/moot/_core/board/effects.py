@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 from moot._core.board import looks, once
 from moot._core.board.tracking import TrackedView
-from moot._core.board.writer import Blocked
 from moot._core.model import trigger_ids
 from moot._core.model.canonical import fingerprint
 from moot._core.model.fact import Rules
@@ -30,10 +29,12 @@ class Effects(TrackedView):
     _grouped = False
     """Its triggers could be grouped in another way on another try."""
     _effect_scope = ""
-    _adopted_key = ""
+    _adopted_key = _given_key = ""
     _announced = False
     """The log says that it is about to act."""
     _looked: dict[looks.Subject, Callable[[State], bool]] | None = None
+    _last_look: looks.Subject | None = None
+    _to_reserve: Draft | None = None
     _holds_subjects = False
     _calls_running = 0
     _has_acted = False
@@ -45,10 +46,13 @@ class Effects(TrackedView):
     @property
     def idempotency_key(self) -> str:
         """A key for outside services. It is the same on every retry and redo of this trigger."""
+        if self._looked and self._draft.fence and not self._has_acted:
+            self._reserve_before_key()
         self._has_acted = True
         if self._grouped and not self._announced:
             self._session.record_later(self._writer.author, [self._binding()])
-        return self._key()
+        self._given_key = self._key()
+        return self._given_key
 
     @property
     def cancelled(self) -> bool:
@@ -138,9 +142,13 @@ class Effects(TrackedView):
         return self._effect_scope
 
     def _key(self) -> str:
-        board = self._session.replica.log.name
+        writer, state = self._writer, self._state
+        if not self._adopted_key and self._triggers and (state.reserved or writer.adopted):
+            earlier = looks.held_by(state, writer.author, self._triggers[0])
+            waiting = writer.adopted.get(self._triggers[0], "")
+            self._adopted_key = earlier.idempotency_key if earlier else waiting
         return self._adopted_key or fingerprint(
-            f"{board}\n{self._state.origin}\n{self._own_scope()}"
+            f"{self._session.name}\n{state.origin}\n{self._own_scope()}"
         )
 
     def _binding(self) -> Bind:
@@ -171,40 +179,63 @@ class Effects(TrackedView):
         """Before a call, commit what a retry or another worker has to know of it."""
         if self._cancelled and not (self._writer.has_effects and self._announced):
             raise asyncio.CancelledError
-        looked, author, triggers = self._looked, self._writer.author, self._triggers
-        if (looked or self._grouped) and not (self._announced and not looked):
-            draft = Draft(author, fence=self._draft.fence, alone=True)
-            if self._grouped:
-                draft.ops.append(self._binding())
-            if looked:
-                draft.ops.append(
-                    Reserve(tuple(looked), triggers[0], self._own_scope(), self._key())
-                )
-
-                def is_free(state: State) -> bool:
-                    return not any(
-                        looks.is_reserved(state, one, author, triggers) for one in looked
-                    )
-
-                draft.checks += [("reserved", check) for check in (is_free, *looked.values())]
-            if (await self._session.commit(draft)).ending is not Ending.DONE:
-                raise Blocked((author, triggers), is_free if looked else lambda _: True)
-            self._draft.paid |= bool(looked)
-            self._looked = None
+        if self._looked or (self._grouped and not self._announced):
+            if (await self._session.commit(self._announcement())).ending is not Ending.DONE:
+                raise self._wait((self._writer.author, self._triggers), self._is_free())
+            self._reserved()
         self._announced = True
+
+    def _announcement(self) -> Draft:
+        fence = self._draft.fence
+        draft = Draft(self._writer.author, fence=fence, alone=True)
+        if self._grouped:
+            draft.ops.append(self._binding())
+        if looked := self._looked:
+            trigger, scope = self._triggers[0], self._own_scope()
+            draft.ops.append(Reserve(tuple(looked), trigger, scope, self._key(), fence))
+            draft.checks += [("reserved", check) for check in (self._is_free(), *looked.values())]
+        return draft
+
+    def _is_free(self) -> Callable[[State], bool]:
+        looked, author, triggers = tuple(self._looked or ()), self._writer.author, self._triggers
+        return lambda state: (
+            not any(looks.is_reserved(state, one, author, triggers) for one in looked)
+        )
+
+    def _reserved(self) -> None:
+        self._draft.reserved += tuple(self._looked or ())
+        if self._looked:
+            self._writer.adopted.pop(self._triggers[0], None)
+        self._looked = None
+
+    def _reserve_before_key(self) -> None:
+        """A worker that pays without `once` has nothing to await. So it reserves, and restarts."""
+        state, author = self._session.replica.state, self._writer.author
+        mine = looks.held_by(state, author, self._triggers[0])
+        if not (mine and set(mine.subjects).issuperset(self._looked or ())):
+            self._to_reserve = self._announcement()
+            raise self._wait((author, self._triggers), self._is_free())
+        self._reserved()
 
     def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
         writer, session, sought = self._writer, self._session, (rules.space or rules.name, subject)
         if not (self._open_ and writer.is_source and writer.may_write(rules)):
             return
-        if not session.looks.take(sought, self):
-            raise Blocked(sought, lambda _: session.looks.is_free(sought))
-        self._holds_subjects = True
+        # Two turns that each look for several subjects could each get one that the other needs.
+        writer.looks_widely |= self._grouped or self._last_look not in (None, sought)
+        self._last_look, self._holds_subjects = sought, True
+        held = (sought[0], "") if writer.looks_widely else sought
+        if not session.looks.take(held, self):
+            raise self._wait(held, lambda _: session.looks.is_free(held))
         state, author, triggers = session.replica.state, writer.author, self._triggers
         if not unchanged(state) or looks.is_reserved(state, sought, author, triggers):
-            raise Blocked(
+            raise self._wait(
                 (sought, triggers), lambda now: not looks.is_reserved(now, sought, author, triggers)
             )
-        if not self._has_acted and (left := looks.abandoned(state, sought, author)):
+        if not (self._grouped or self._looked) and (left := looks.inherited(state, sought)):
+            if self._given_key not in ("", left.idempotency_key):
+                # It already holds another key, so it has to start again with this one.
+                writer.adopted[triggers[0]] = left.idempotency_key
+                raise self._wait((sought, triggers), lambda _: True)
             self._effect_scope, self._adopted_key = left.scope, left.idempotency_key
         self._looked = {**(self._looked or {}), sought: unchanged}

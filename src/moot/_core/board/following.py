@@ -50,7 +50,7 @@ def for_results(
     speaks_of_state = not own and (all(states) or (keyed_trigger and any(states)))
 
     def mode(read: Read, rules: Rules) -> Follow:
-        if read.follow is Follow.ARRIVAL or read.call == MEMBER:
+        if read.follow is not Follow.ALL or read.call == MEMBER:
             return read.follow
         if wrote is Wrote.EFFECT:
             return Follow.NEVER
@@ -72,7 +72,7 @@ def for_questions(reads: Reads, writer: Writer) -> tuple[Read, ...]:
     return tuple(
         read
         for read, rules in reads.items()
-        if read.follow is not Follow.ARRIVAL and not writer.may_write(rules)
+        if read.follow is Follow.ALL and not writer.may_write(rules)
     )
 
 

@@ -60,22 +60,21 @@ def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str
     return any(
         overlap(sought, subject[1])
         and not (holder == source and reserve.trigger in triggers)
-        and state.trigger_is(reserve.trigger, CURRENT)
+        and (state.trigger_is(reserve.trigger, CURRENT) or state.holds(reserve.worker or ""))
         for sought, (holder, reserve) in list(state.reserved.get(subject[0], {}).items())
     )
 
 
-def abandoned(state: State, subject: Subject, source: str) -> Reserve | None:
-    """Return a source's reservation of a subject, if its trigger fell while it was acting.
+def inherited(state: State, subject: Subject) -> Reserve | None:
+    """Return the reservation that is left on a free subject by a call that was never recorded.
 
-    The call may have gone through. Whoever takes the subject over uses the same idempotency key.
+    That call may have gone through, so whoever acts next has to use the same idempotency key.
     """
-    holder, reserve = state.reserved.get(subject[0], {}).get(subject[1], (None, None))
-    if (
-        subject[1]
-        and reserve
-        and holder == source
-        and not state.trigger_is(reserve.trigger, CURRENT)
-    ):
-        return reserve
-    return None
+    _, reserve = state.reserved.get(subject[0], {}).get(subject[1], (None, None))
+    return reserve if subject[1] else None
+
+
+def held_by(state: State, source: str, trigger: str) -> Reserve | None:
+    """Return the reservation that an earlier try at a trigger made."""
+    every = (one for subjects in list(state.reserved.values()) for one in list(subjects.values()))
+    return next((one for holder, one in every if (holder, one.trigger) == (source, trigger)), None)

@@ -21,7 +21,16 @@ from moot._core.model.canonical import spell
 from moot._core.model.fact import Fact, Rules
 from moot._core.model.records import Follow, Read
 from moot._core.state.draft import Draft, Key, Write
-from moot._core.state.graph import CURRENT, HELD, OUTDATED, CommitInfo, Node, Version
+from moot._core.state.graph import (
+    CURRENT,
+    HELD,
+    OUTDATED,
+    CommitInfo,
+    Interrupt,
+    NeedsArchive,
+    Node,
+    Version,
+)
 from moot._core.state.state import State
 from moot._core.state.versions import order_of
 from moot._core.state.view import View
@@ -46,6 +55,10 @@ class TrackedView(View):
     _earlier: Earlier | None = None
     _reads: dict[Read, Rules] | None = None
     _searches: Sequence[Search] = ()
+    _interrupt: Interrupt | None = None
+    """What it has raised to stop its source, who may have caught that by mistake."""
+    _passed_over: Node | None = None
+    """An outdated entry that it took for absent."""
     _forced = False
     """Outdated entries read as absent, since waiting for them would be waiting for ever."""
 
@@ -79,6 +92,17 @@ class TrackedView(View):
         )
         view._earlier, view._triggers, view._forced = self._earlier, self._triggers, True
         return view
+
+    def _wait(self, subject: object, until: Callable[[State], bool] | None = None) -> Interrupt:
+        self._interrupt = Blocked(subject, until)
+        return self._interrupt
+
+    def _reach(self, name: str, after: int) -> None:
+        try:
+            super()._reach(name, after)
+        except NeedsArchive as interrupt:
+            self._interrupt = interrupt
+            raise
 
     def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
         """Hear that a source has looked for a lasting fact that it may go on to write."""
@@ -268,7 +292,7 @@ class TrackedView(View):
             # An earlier call of this turn wrote it. That must be the version this call builds on.
             expected = (base.own, base.beneath) if base else (None, slot and slot.top)
             if corrected not in expected or (base and corrected is None):
-                raise Blocked(self._writer.author, _has_moved(self._at))
+                raise self._wait(self._writer.author, _has_moved(self._at))
             node: Node | None = self._pending(write)
         elif base:
             node = self._beneath(key)
@@ -290,7 +314,7 @@ class TrackedView(View):
             return slot is not None and slot.changed <= at
 
         if not base.settled and not self._forced:
-            raise Blocked(key, lambda state: not unmoved(state) or not state.outdated)
+            raise self._wait(key, lambda state: not unmoved(state) or not state.outdated)
         self._draft.checks.append((key, unmoved))
         return base.beneath.node if base.beneath else None
 
@@ -302,10 +326,11 @@ class TrackedView(View):
         if not self._doubts or node.status_at(self._at) is not OUTDATED:
             return True
         if self._forced or not self._writer.is_source:
+            self._passed_over = node
             return False
         if earlier and self._follows_from_this(node, keyed=keyed):
             return False
-        raise Blocked(node.id)
+        raise self._wait(node.id)
 
     def _follows_from_this(self, node: Node, *, keyed: bool) -> bool:
         """Say whether an outdated entry will only be worked out again after this redo."""

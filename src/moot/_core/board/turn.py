@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Generic
 
+from msgspec.structs import replace
 from typing_extensions import TypeVar
 
 from moot._core.board import following
@@ -46,6 +47,7 @@ class Turn(Effects, Generic[D]):
     _cited: dict[tuple[str, ...], StoredJustification] | None = None
     _first_write = _first_op = 0
     _wrote = Wrote.NOTHING
+    _cursor: int | None = None
     _answered: frozenset[str] = frozenset()
     _untimed: Callable[[], AbstractContextManager[None]] | None = None
 
@@ -63,7 +65,10 @@ class Turn(Effects, Generic[D]):
     @property
     def seen(self) -> int:
         """The highest `seq` that this source had seen before this activation, or 0."""
-        return self._state.history(self._writer.author).trace.seen
+        self._cursor = self._state.history(self._writer.author).trace.seen
+        if self._earlier:  # A redo starts again from its first trigger.
+            self._cursor = min([self._cursor, *(entry.seq - 1 for entry in self.new)])
+        return self._cursor
 
     @property
     def trigger(self) -> str:
@@ -155,7 +160,7 @@ class Turn(Effects, Generic[D]):
             )
             if node is None or cited.isdisjoint(self._buffer):
                 raise
-            entry = self._wrap(node, kind)
+            entry, self._interrupt = self._wrap(node, kind), None
         if entry is not None:
             self._answered |= {spelled}
         elif self._reads:
@@ -294,6 +299,10 @@ class Turn(Effects, Generic[D]):
 
     def _end(self, size: int) -> Call | None:
         """Finish one call, and describe it for the log, unless there is nothing to say."""
+        if self._writer.unrecorded and self._wrote is not Wrote.EFFECT:
+            # What an earlier try did has happened, although this one saw no reason to do it.
+            for fact in self._writer.unrecorded.get(self._triggers, ()):
+                self.post(fact)
         if self._spent:
             self._draft.costs += self._take_spent()
         if self._grouped and self._wrote is Wrote.EFFECT and not self._announced:
@@ -303,6 +312,11 @@ class Turn(Effects, Generic[D]):
             return None
         reads: tuple[Read, ...] = ()
         if self._reads:
+            # Reading on from `seen` is another way of getting what is new, and cannot be replayed.
+            for read in [
+                one for one in self._reads if (one.call, one.after) == ("all", self._cursor)
+            ]:
+                self._reads[replace(read, follow=Follow.NEVER)] = self._reads.pop(read)
             timer = self._triggers[0][0] == "#"
             keyed = any(entry._node.slot for entry in self.new)
             reads = following.for_results(
@@ -324,6 +338,11 @@ class Turn(Effects, Generic[D]):
                     old.because, old.priors, old.triggers, old.call, needed
                 )
 
+    def _effects(self, call: int) -> list[Write]:
+        """Return the lasting writes of one call."""
+        writes = (write for write in self._draft.writes if write.justification.call == call)
+        return [write for write in writes if write.fact.__rules__.effect]
+
     def _undo(self) -> None:
         """Forget the writes of the call that has just failed, and keep those of earlier calls."""
         draft = self._draft
@@ -341,7 +360,9 @@ class Turn(Effects, Generic[D]):
         draft = self._draft
         if self._spent:
             draft.costs += self._take_spent()
-        if self._searches:
+        if self._writer.is_source and not self._writer.writes:
+            draft.checks = []  # It commits nothing that they would protect.
+        elif self._searches:
             self._check_searches()
         if gone := draft.retracted:
             # A source that retracts its own trigger does not mean its writes to fall with it.
@@ -353,6 +374,14 @@ class Turn(Effects, Generic[D]):
 
 
 _PER_CALL = (
-    *("new", "_cited", "_wrote", "_answered", "_earlier", "_reads", "_cost", "_grouped"),
-    *("_effect_scope", "_adopted_key", "_announced", "_looked", "_has_acted"),
+    *("new", "_cited", "_cursor", "_wrote", "_answered", "_earlier", "_reads", "_cost", "_grouped"),
+    *(
+        "_effect_scope",
+        "_adopted_key",
+        "_given_key",
+        "_last_look",
+        "_interrupt",
+        "_announced",
+        "_looked",
+    ),
 )

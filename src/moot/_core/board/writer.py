@@ -55,6 +55,12 @@ class Writer:
     check_retraction: Callable[[State, Node], None] | None = None
     kept: dict[str, Keep] = field(default_factory=dict)
     """Results of `once` that are not yet in the log."""
+    looks_widely: bool = False
+    """It has been seen to look for several lasting facts in one call."""
+    unrecorded: dict[tuple[str, ...], list[Fact]] = field(default_factory=dict)
+    """By triggers, the lasting facts of a try that made an outside call and then went stale."""
+    adopted: dict[str, str] = field(default_factory=dict)
+    """By trigger, an idempotency key that it has inherited and not yet reserved in the log."""
 
     def may_write(self, region: Rules) -> bool:
         """Say whether any of what it writes would show up in a read of a region."""

@@ -17,11 +17,12 @@ from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt
 from moot._core.model.records import Ending, StoredJustification
 from moot._core.state.draft import Draft, Write, check_text, ids_of
-from moot._core.state.graph import NeedsArchive, Node
+from moot._core.state.graph import OUTDATED, NeedsArchive, Node
 
 T = TypeVar("T")
 
 MAX_TRIES = 500
+REDO_PATIENCE = 30.0
 
 _queues: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
@@ -82,6 +83,10 @@ async def transact(
                     continue
                 raise
             draft = turn._close()
+            if turn._passed_over and turn._effects(0):
+                session.record_later(writer.author, draft.costs)
+                await _wait_for_redo(session, turn._passed_over)
+                continue
             draft.whole = True
             outcome = await session.commit_as_author(draft)
             if outcome.ending is not Ending.STALE:
@@ -97,6 +102,20 @@ async def transact(
         f"The transaction ran {MAX_TRIES} times, and each time what it read had changed. Read "
         "less, use turn.peek() for reads that may lag, and write only through the turn."
     )
+
+
+async def _wait_for_redo(session: Session, node: Node) -> None:
+    """What lasts must not rest on the absence of an entry that is only outdated."""
+    deadline = session.loop.time() + REDO_PATIENCE
+    while session.replica.state.node(node.id).status is OUTDATED:
+        runs = session.replica.state.runs
+        running = any(not run.report or session.replica.state.holds(id) for id, run in runs.items())
+        if not running or session.loop.time() > deadline:
+            raise Contended(
+                f"Nothing was written: the transaction read a {node.kind.name} that is outdated. "
+                f"Run {node.commit.author}, so that it is worked out again, and then retry."
+            )
+        await asyncio.sleep(0.02)
 
 
 def _check_accepted(draft: Draft, receipts: list[Receipt]) -> None:

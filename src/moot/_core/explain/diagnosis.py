@@ -35,7 +35,10 @@ _FIXES = {
     Hold.JOIN: "Post the missing half, or check that both sides spell the key alike.",
     Hold.BATCH: "Post more, lower size=, or add seconds= so that a short batch goes too.",
     Hold.UNSETTLED: "Let the sources before it finish: see why they have not.",
-    Hold.WAITING: "Run the source whose results are outdated, or see why it has not redone them.",
+    Hold.WAITING: (
+        "Run the source whose results are outdated. If that has been removed or renamed, withdraw "
+        "them with `moot rollback --source NAME`."
+    ),
     Hold.TIMER: "Keep a run or a worker going until it is due.",
     Hold.PENDING: "Run again, or start a worker.",
 }

@@ -321,6 +321,8 @@ class Reserve(Op, tag="reserve"):
     trigger: str
     scope: str
     idempotency_key: str
+    worker: str | None = None
+    """The worker that is making the call. The reservation holds while it lives, come what may."""
 
 
 class Spend(Op, tag="spend"):

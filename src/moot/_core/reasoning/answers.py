@@ -53,6 +53,7 @@ async def answer(
         ):
             await fall_back(session, question_id)
             return refusal(WriteReason.REJECTED)
+        by = _as_known(by, (*question.to, *(voter for voter, _ in question.votes)))
         if question.to and by not in question.to:
             raise BadInput(f"This question is put to {', '.join(question.to)}, and not to {by}.")
         filled = _filled(question, values)
@@ -105,6 +106,12 @@ async def _record(
     draft.keys.update({key: _live_id(view, key) for write in draft.writes if (key := write.key)})
     result = await session.commit_as_author(draft)
     return None if result.ending is Ending.STALE else result.receipts[0]
+
+
+def _as_known(name: str, known: tuple[str, ...]) -> str:
+    """A person must not count twice by changing the letter case or spacing of a name."""
+    alike = (one for one in known if one.strip().casefold() == name.strip().casefold())
+    return name if name in known else next(alike, name)
 
 
 def _live_id(view: View, key: tuple[str, str]) -> str | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import takewhile
 from typing import Literal
 
 from pydantic import Field
@@ -130,10 +131,18 @@ def outcome(view: View, about: str) -> Outcome:
     held = {entry.id for entry in conclusions}
     sides = _sides(view, policy, conclusions + [one for one in crossed if one.id not in held])
     in_flux = is_in_flux(view, about)
+    decided = last_decision(known, at)
+    if not sides and not in_flux and decided and not _undone_by_person(decided, at):
+        # Withdrawing the conclusions behind a decision does not make the subject go away.
+        past = (
+            [n for n in some if n.position <= at][-1:] for some in list(known.by_verdict.values())
+        )
+        sides = _sides(
+            view, policy, [view._as_base(node, Conclusion) for some in past for node in some]
+        )
     if not sides and not in_flux:
         none = (OutcomeStatus.NO_CONCLUSION, None, (), False, Resolution.NO_CONCLUSION)
         return Outcome(*none, about, "Nobody has concluded anything.")
-    decided = last_decision(known, at)
     if crossed:
         reason, verdict = Resolution.ESCALATED, ""
         why = f"{crossed[0].value.verdict} is a red line, so a human must decide."
@@ -207,6 +216,13 @@ def _policy(view: View) -> Arbiter:
 def _conclusions(view: View, about: str) -> list[Entry[Conclusion]]:
     nodes = view._find(Conclusion, view._open(Conclusion), {"about": about})
     return [view._as_base(node, Conclusion) for node in nodes]
+
+
+def _undone_by_person(decision: Node, at: int) -> bool:
+    falls = takewhile(
+        lambda c: c.status not in HELD, (c for c in reversed(decision.changes) if c.position <= at)
+    )
+    return any(change.commit.by_person for change in falls)
 
 
 def _decided(entry: Entry[Decision]) -> tuple[Resolution, str, str]:

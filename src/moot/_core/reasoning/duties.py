@@ -18,6 +18,7 @@ from moot._core.scheduler.flow import Upstream
 from moot._core.state import reads
 from moot._core.state.graph import HELD, Node
 from moot._core.state.state import State
+from moot._core.state.view import View
 
 
 class ReasoningDuties:
@@ -89,7 +90,9 @@ class ReasoningDuties:
             inputs = _ancestors(state, map(state.node, stuck))
             for about in free:
                 current = (state.current(CONCLUSION, key) for key in subject(state, about).keys)
-                if not inputs.isdisjoint(_ancestors(state, filter(None, current))):
+                if not inputs.isdisjoint(
+                    _ancestors(state, filter(None, current), self._replica.view())
+                ):
                     self._held[about] = unruled[about]
         return [about for about in free if self._held.get(about) != unruled[about]]
 
@@ -183,11 +186,16 @@ def _is_awaited(question: Node) -> bool:
     return any(read.follow is Follow.ARRIVAL for one in sets if one for read in one.reads)
 
 
-def _ancestors(state: State, start: Iterable[Node]) -> set[Node]:
+def _ancestors(state: State, start: Iterable[Node], view: View | None = None) -> set[Node]:
+    """Return all that led to some entries, and with a view also what was read on the way."""
     found = set(start)
     stack = list(found)
     while stack:
-        for justification in stack.pop().justifications:
+        node = stack.pop()
+        read = (id for lookup in view.why(node.id).reads for id in lookup.entries) if view else ()
+        stack += (fresh := set(map(state.node, read)) - found)
+        found |= fresh
+        for justification in node.justifications:
             if not justification.cancelled:
                 fresh = set(reads.parents(state, justification)) - found
                 found |= fresh

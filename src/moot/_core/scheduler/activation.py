@@ -10,10 +10,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from moot._core.board.writer import Blocked
 from moot._core.errors import StoreError
 from moot._core.model.receipt import WriteReason
-from moot._core.model.records import Ending, Finish, Start
+from moot._core.model.records import Ending, Finish, Start, StoredJustification
 from moot._core.scheduler import failures
 from moot._core.scheduler.agenda import Agenda
 from moot._core.scheduler.calling import Caller, CallParts, triggers_of
@@ -95,6 +97,8 @@ class Activation(Caller):
             except ValueError as error:  # It is too large.
                 self._unanswered -= 1
                 self._give_up(error)
+        if self.turn._to_reserve:
+            self._send(self.turn._to_reserve, self._answer)
         for call, stopped in self._stopped:
             self._record_stop(call, stopped)
         self._answer(None)
@@ -152,6 +156,13 @@ class Activation(Caller):
             draft.finish.micros, draft.finish.seen = micros, self._seen
             parts.usage.fail(queue.name, draft.finish)
             self._failed = [*self._failed, (call, error, draft.finish)]
+        elif call[0] in self._paused:
+            grounds = StoredJustification(self._paused[call[0]][0].justification.because)
+            draft.writes = [
+                replace(one, justification=grounds, replaces=None) for one in self._paused[call[0]]
+            ]
+            if self.turn._grouped:
+                draft.costs.append(self.turn._binding())
         elif not (parts.worker or draft.costs or queue.has_started(call)):
             return
         self._send(draft, self._answer)
@@ -235,6 +246,17 @@ class Activation(Caller):
             )
         elif ending is Ending.STALE and queue.running:
             queue.serial = True  # Activations that fight over a key would need n * n tries.
+        if self.turn._has_acted or self.turn._writer.unrecorded:
+            self._track_effects()
+
+    def _track_effects(self) -> None:
+        """Keep the lasting facts of a stale turn that made a call, in case the next has none."""
+        turn = self.turn
+        for number, call in enumerate(self._made):
+            if self.ending is not Ending.STALE:
+                turn._writer.unrecorded.pop(triggers_of([call]), None)
+            elif not turn._draft.reserved and (effects := turn._effects(number)):
+                turn._writer.unrecorded[triggers_of([call])] = [write.fact for write in effects]
 
     def _set_aside(self) -> None:
         parts, queue = self._parts, self.queue

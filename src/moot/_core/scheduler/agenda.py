@@ -67,7 +67,8 @@ class Agenda:
         for event in events:
             if type(event) is Node:
                 self.router.route(event, event.commit)
-                if event.commit.activation is None and not event.kind.reserved:
+                made = event.commit.activation
+                if made.triggers[0][0] == "#" if made else not event.kind.reserved:
                     self.redoing.last_input = now
             elif isinstance(event, Reopened):
                 if queue := self.queues.get(event.source):

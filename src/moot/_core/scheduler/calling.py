@@ -8,7 +8,7 @@ import asyncio
 import math
 import time
 import types
-from collections.abc import Callable, Coroutine, Generator, Iterator
+from collections.abc import Callable, Coroutine, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import Context
 from dataclasses import dataclass
@@ -21,13 +21,14 @@ from moot._core.board.writer import Writer
 from moot._core.model import records
 from moot._core.model.fact import Fact
 from moot._core.model.records import Ending, Start
+from moot._core.scheduler.jobs import Job
 from moot._core.scheduler.queues import Call, SourceQueue
 from moot._core.scheduler.result import Hold
 from moot._core.scheduler.usage import RunUsage
 from moot._core.scheduler.watchdog import Watchdog
 from moot._core.sources.function import FunctionSource
 from moot._core.sources.source import in_executor, is_async, post_result
-from moot._core.state.draft import storable
+from moot._core.state.draft import Write, storable
 from moot._core.state.graph import CURRENT, Interrupt
 
 _DONE = Ending.DONE
@@ -53,6 +54,8 @@ class Caller:
     deadline = 0.0
     """While the source's code is running: until when it may, by the event loop's clock."""
     _note = ""
+    _paused: Mapping[Job, list[Write]] = {}
+    """The lasting writes of calls that then had to wait, by each call's first job."""
     _percept: tuple[Any, ...] = ()
     _thread: asyncio.Future[Any] | None = None
     _watched = _interrupted = False
@@ -142,7 +145,9 @@ class Caller:
                 break
             if self._made and self._parts.usage.overspent(self.queue):
                 break
-            await self._call(call)
+            line = call[0].line
+            if line is None or all(stopped[0].line != line for stopped, _ in self._stopped):
+                await self._call(call)
 
     async def _call(self, call: Call, *, only_decide: bool = False) -> None:
         """Make one call of the source. If it fails, it takes only its own writes with it."""
@@ -171,9 +176,11 @@ class Caller:
         except BaseException as raised:
             error = raised
         self.deadline = 0.0
-        if error or self._watched:
+        if error or self._watched or turn._interrupt:
             error = self._sort_out(call, error)
         if error:
+            if isinstance(error, Interrupt) and (effects := turn._effects(len(self._made))):
+                self._paused = {**self._paused, call[0]: effects}
             turn._undo()
             self._stopped.append((call, error))
         elif not (only_decide and self.ending is _DONE):
@@ -220,12 +227,13 @@ class Caller:
         threads = self._parts.session.threads
         for key in [key for key, thread in threads.items() if thread.done()]:
             del threads[key]
-        if earlier := {
-            threads[key] for job in call if (key := (self.queue.name, job.trigger)) in threads
-        }:
+        if earlier := {threads[key] for key in self._thread_keys(call) if key in threads}:
             await asyncio.wait(earlier)
             self.deadline = self._now() + (self.queue.member.source.timeout or math.inf)
             self._watched = False
+
+    def _thread_keys(self, call: Call) -> list[tuple[str, str]]:
+        return [(self.queue.name, name) for job in call for name in (job.trigger, job.line) if name]
 
     def _sort_out(self, call: Call, error: BaseException | None) -> BaseException | None:
         """Tell a timeout, a fallen trigger and the end of the run apart. All of them cancel."""
@@ -236,9 +244,7 @@ class Caller:
             self._interrupted = False
             task.uncancel()
         if self._thread and not self._thread.done():
-            self._parts.session.threads.update(
-                {(queue.name, job.trigger): self._thread for job in call}
-            )
+            self._parts.session.threads.update(dict.fromkeys(self._thread_keys(call), self._thread))
             self._thread.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
             self._made, self._stored = [], []  # It may yet write, so nothing of this turn is safe.
             self.turn._close()
@@ -252,9 +258,7 @@ class Caller:
         if isinstance(error, asyncio.CancelledError) and self.turn._cancelled:
             self.ending = Ending.OUTRUN
             return None
-        while isinstance(error, BaseExceptionGroup) and (waits := error.subgroup(Interrupt)):
-            error = waits.exceptions[0]
-        return error
+        return self.turn._interrupt or error
 
     @contextmanager
     def _untimed(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from moot._core.model import trigger_ids
 from moot._core.model.fact import ROOT, loaded
 from moot._core.model.records import Enlist
+from moot._core.scheduler.result import Hold
 from moot._core.state.graph import CommitInfo
 from moot._core.state.state import State
 
@@ -73,6 +74,8 @@ def behind(state: State, enlist: Enlist) -> bool:
     reported, regions = trace.reported, {*enlist.watches, *enlist.requires}
     if not reported or trace.reopened_at > reported:
         return True
+    if trace.note and (trace.note.held == Hold.WAITING or state.history(enlist.name).waiting):
+        regions.update(enlist.reads, enlist.writes)
     for trigger in enlist.triggers:
         regions.update(enlist.reads if trigger.kind == "When" else ())
         watched = state.history(trigger.source).trace

@@ -115,6 +115,10 @@ class WhenInbox(GroupInbox):
     def _is_complete(self, first: Job) -> bool:
         replica, readable = self._replica, self.jobs.member.readable
         state = replica.state
+        if state.outdated:  # Its test could pass only because an entry is hidden for a moment.
+            others = readable.difference(self.jobs.member.enlist.writes)
+            if any(state.region(name).outdated for name in others):
+                return False
         changed = max(state.region(name).changed for name in readable)
         if self._asked != (changed, len(self.heap)):
             some = [job for job in self.queued() if tie_of(self.jobs, job) is None]

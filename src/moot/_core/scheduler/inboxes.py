@@ -45,7 +45,7 @@ class Inbox:
         """Its queued jobs, earliest first. Those that have moved on drop out when reached."""
         self._replica, source = jobs.replica, jobs.member.source
         self._ignored = None if source.wakes_self else jobs.name
-        self._line_of = source.serial_by if jobs.settings.keeps_lines else None
+        self._line_of = source.serial_by
         self._only = trigger._kinds[0] if len(trigger._kinds) == 1 else None
 
     def see(self, node: Node, cause: CommitInfo, *, passed: bool = False) -> None:

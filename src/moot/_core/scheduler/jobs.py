@@ -35,7 +35,7 @@ class JobState(Enum):
     QUEUED = "queued"
     """It can start, as soon as its inbox has enough for a call."""
     DEFERRED = "deferred"
-    """It is a redo, and waits for the work that could change its reads again."""
+    """It is a redo, or reads what is being redone, and waits for that work to run out."""
     IN_LINE = "in line"
     """An earlier job with the same `serial_by` value has to finish first."""
     BLOCKED = "blocked"
@@ -69,7 +69,7 @@ class Job(Struct, eq=False):
     cause: CommitInfo | None = None
     state: JobState = NEW
     released: bool = False
-    """It is a redo that has been deferred for long enough."""
+    """It has been deferred for long enough."""
     forced: bool = False
     """It was in a circle of jobs that wait for each other, and goes ahead without waiting."""
     line: str | None = None
@@ -181,9 +181,11 @@ class SourceJobs:
         if self.is_over_budget and self.is_over_budget(job):
             job.over_budget = True
             return CUT
-        if job.trigger in history.handled and not job.released and not job.again:
-            return DEFERRED
-        if job.line is not None and not self._is_first(job, job.line):
+        if not job.released and not job.again:
+            state = self.replica.state
+            if job.trigger in history.handled or (state.outdated and self._reads_outdated(state)):
+                return DEFERRED
+        if job.line is not None and self.settings.keeps_lines and not self._is_first(job, job.line):
             return IN_LINE
         return None
 
@@ -203,7 +205,7 @@ class SourceJobs:
                 follower()
         elif to is not RUNNING:
             self.waiting.setdefault(to, {})[job] = None
-        if job.line is not None:
+        if job.line is not None and self.settings.keeps_lines:
             self._update_line(job, job.line, before)
         if to is not RUNNING and to is not GONE:
             self.changed()
@@ -226,6 +228,12 @@ class SourceJobs:
             )
         holders = (started[trigger] for trigger in triggers)
         return any(one is not None and one != mine and state.holds(one) for one in holders)
+
+    def _reads_outdated(self, state: State) -> bool:
+        """Starting now would likely mean being stopped at a read, perhaps after an outside call."""
+        enlist = self.member.enlist
+        regions = (*enlist.reads, *(enlist.watches if self.member.acts else ()))
+        return any(state.region(name).outdated for name in regions)
 
     def _stays_parked(self, job: Job) -> bool:
         """What another program's classes could not read, this one's may."""

@@ -10,7 +10,6 @@ A lane is cancelled only while it is inside a source, never while it commits.
 """
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable
 
 from moot._core.scheduler.activation import Activation
@@ -20,8 +19,8 @@ from moot._core.scheduler.result import Hold
 from moot._core.scheduler.runner import Run
 from moot._core.state.graph import NeedsArchive
 
-_SLICE = 0.002
-"""Seconds for which the leader may keep the event loop to itself."""
+_SLICE, _MAX_STEPS = 0.002, 64
+"""For how many seconds, or steps on a virtual clock, the leader may keep the loop to itself."""
 _MAX_UNSAVED, _MAX_UNSAVED_SECONDS = 256, 0.01
 
 Clash = Callable[[SourceQueue, Iterable[SourceQueue]], bool]
@@ -107,8 +106,13 @@ class Lanes:
 
     async def _lead(self, token: object) -> None:
         run, parts = self._run, self._run.parts
-        committer, replica, clock = run.session.committer, run.session.replica, time.monotonic
+        committer, replica, clock = (
+            run.session.committer,
+            run.session.replica,
+            run.session.loop.time,
+        )
         resumed = saved = clock()
+        steps = 0
         while not self._closing:
             run.notice()
             now = clock()
@@ -120,15 +124,16 @@ class Lanes:
                 if self._leader is not token:
                     if self._leader is not None:
                         return
-                    self._leader, resumed = token, 0.0  # Others may be about to finish too.
+                    self._leader, steps = token, _MAX_STEPS  # Others may be about to finish too.
             elif can_commit:
                 await committer.commit_next()
                 saved = clock()
             elif not parts.answered:
                 return
-            if now - resumed > _SLICE:
+            steps += 1
+            if now - resumed > _SLICE or steps > _MAX_STEPS:
                 await asyncio.sleep(0)
-                resumed = clock()
+                resumed, steps = clock(), 0
 
     async def _perform(self, activation: Activation) -> None:
         parts, slots, stop = self._run.parts, self._run.plan.slots, self._run.plan.stop

@@ -32,7 +32,12 @@ async def announce(session: Session, team: Team, run_id: str, driver: str, resum
         return [*ops, Begin(run_id, driver, names, resumes)]
 
     await session.commit(Draft(RUNTIME, plan=plan))
-    if any(_may_have_missed(session.replica.state, member) for member in team.members):
+    # A source that reads into the archive is stopped and started again, and would act twice.
+    state = session.replica.state
+    read = {name for one in team.members if one.acts for name in one.enlist.reads} - {ROOT}
+    state.resident |= read
+    missing = any(state.region(name).evicted for name in read)
+    if missing or any(_may_have_missed(state, member) for member in team.members):
         await session.replica.thaw()
 
 

@@ -11,11 +11,11 @@ from collections.abc import Mapping
 from moot._core.board.replica import Replica
 from moot._core.board.writer import Blocked
 from moot._core.model import trigger_ids
-from moot._core.model.records import AnyOp, Drop
+from moot._core.model.records import AnyOp, Drop, Retry
 from moot._core.scheduler.gather import GatherInbox
 from moot._core.scheduler.groups import SettledInbox
 from moot._core.scheduler.inboxes import DelayInbox
-from moot._core.scheduler.jobs import BLOCKED, DEFERRED, IN_LINE, QUEUED, Job
+from moot._core.scheduler.jobs import BLOCKED, DEFERRED, IN_LINE, PARKED, QUEUED, Job
 from moot._core.scheduler.queues import Call, SourceQueue
 from moot._core.scheduler.settling import Settling
 from moot._core.state import redo
@@ -23,6 +23,8 @@ from moot._core.state.graph import CURRENT, HELD, OUTDATED, ActivationRecord
 from moot._core.state.state import State
 
 PATIENCE = 1.0
+MOST_PATIENCE = 60.0
+"""Sources can also keep each other busy for a long time with no new input."""
 
 
 class Redoing:
@@ -69,7 +71,7 @@ class Redoing:
     def release(self, now: float) -> None:
         for queue in list(self.pending):
             since = queue.deferred_since = queue.deferred_since or now
-            overdue = now - since >= PATIENCE and self.last_input > since
+            overdue = now - since >= (PATIENCE if self.last_input > since else MOST_PATIENCE)
             if overdue or self._settling.may_redo(queue):
                 self._release(queue)
 
@@ -127,7 +129,20 @@ class Redoing:
             handled = state.history(queue.name).handled
             if lost := [one for one in lost if one in handled and _needs_redo(handled[one])]:
                 ops.append(Drop(queue.name, tuple(dict.fromkeys(lost))))
+            ops += filter(None, [_second_chances(state, queue)])
         return ops
+
+
+def _second_chances(state: State, queue: SourceQueue) -> Retry | None:
+    """A worker retries a parked redo when what it reads has changed, as that may be the fix."""
+    history = state.history(queue.name)
+    if not (queue.settings.worker and history.trace.parked):
+        return None
+    changed = max((state.region(name).changed for name in queue.member.enlist.reads), default=0)
+    tried = max(position for position, *_ in history.trace.recent)
+    redos = (job.trigger for job in queue.of(PARKED) if job.trigger in history.handled)
+    parked = tuple(one for one in redos if one in history.trace.parked)
+    return Retry(queue.name, parked) if parked and changed > tried else None
 
 
 def _needs_redo(activation: ActivationRecord) -> bool:

@@ -175,11 +175,13 @@ class Run:
         replica, plan, parts, agenda = self.session.replica, self.plan, self.parts, self.agenda
         if error := self._crash or replica.failure:
             raise error
-        if replica.rebuilding or parts.needs_archive:
+        if replica.rebuilding:
             raise NeedsArchive
         self._news, state, now = False, replica.state, self.session.loop.time()
         while parts.answered:
             parts.answered.popleft().end()
+        if parts.needs_archive:
+            raise NeedsArchive
         if self._events:
             events, self._events = self._events, []
             agenda.notice(events, now)

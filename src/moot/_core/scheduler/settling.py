@@ -169,9 +169,9 @@ class Settling:
 
 
 def _is_work(queue: SourceQueue, job: Job) -> bool:
-    """A timer is not work, and nor is a batch that waits for other topics to fill it."""
+    """A timer is not work, and nor is a batch that only other topics could fill."""
     if job.state is QUEUED and job.inbox.timed and not job.inbox.groups:
         return False
     if job.state is QUEUED and job.inbox.groups and not isinstance(job.inbox, SettledInbox):
-        return bool(job.inbox.ready())
-    return queue.is_wanted(job) and not (job.state is QUEUED and queue.is_barred())
+        return bool(job.inbox.timed or job.inbox.ready())
+    return queue.is_wanted(job)

@@ -40,6 +40,11 @@ class Member:
     """Equal for two members that the same entries would wake."""
 
     @property
+    def acts(self) -> bool:
+        """Whether it is likely to do something outside, which running it twice would repeat."""
+        return not self.grants or any(grant.kind.__rules__.effect for grant in self.grants)
+
+    @property
     def classes(self) -> str:
         """A digest that changes whenever one of its fact classes does."""
         return make_id(" ".join(sorted(codec.declaration(kind).digest for kind in self.kinds)))

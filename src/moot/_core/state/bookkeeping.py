@@ -1,5 +1,7 @@
 """Folding the operations that record what runs and sources did, and change no entry."""
 
+from msgspec.structs import replace
+
 from moot._core.model.records import (
     AnyOp,
     Begin,
@@ -62,6 +64,14 @@ def release(state: State, source: str, triggers: tuple[str, ...]) -> None:
                 del subjects[subject]
         if not subjects:
             del state.reserved[region]
+
+
+def let_go(state: State, source: str, triggers: tuple[str, ...]) -> None:
+    """Note that no call is under way for some triggers. Their keys stay, for whoever acts next."""
+    for subjects in state.reserved.values():
+        for subject, (holder, reserve) in subjects.items():
+            if holder == source and reserve.trigger in triggers:
+                subjects[subject] = (holder, replace(reserve, worker=None))
 
 
 def _restart(state: State, commit: CommitInfo, name: str, events: list[Event]) -> None:

@@ -56,7 +56,7 @@ class _Activation(_Row):
     triggers: tuple[str, ...]
     reads: int | None
     cause: int | None
-    flags: tuple[bool, bool, bool, bool]
+    flags: tuple[bool, bool, bool, bool, bool]
     times: int
     effects: tuple[tuple[str, str], ...]
     cost: tuple[int, float]
@@ -265,7 +265,7 @@ class _Saver:
             one.triggers,
             self._read_sets.optional(one.reads),
             self._commits.optional(one.cause),
-            (one.redoable, one.due, one.retraction, self._eviction.is_partial(one)),
+            (one.redoable, one.due, one.retraction, one.paused, self._eviction.is_partial(one)),
             one.times,
             one.effects,
             one.cost,
@@ -403,7 +403,7 @@ class _Loader:
 
     def _activation(self, row: _Activation) -> ActivationRecord:
         one = ActivationRecord(self._commits[row.commit], row.triggers, times=row.times)
-        one.redoable, one.due, one.retraction, one.partly_archived = row.flags
+        one.redoable, one.due, one.retraction, one.paused, one.partly_archived = row.flags
         one.cause, one.effects, one.cost = _at(self._commits, row.cause), row.effects, row.cost
         return one
 

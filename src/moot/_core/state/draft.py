@@ -145,8 +145,8 @@ class Draft(Struct, eq=False):
     """It must be judged with no other commit ahead of it in its record."""
     implied: StoredJustification | None = None
     """The justification that the fold assumes if a commit stores none."""
-    paid: bool = False
-    """It has had its effect, so its lasting writes go in even if it is stale."""
+    reserved: tuple[tuple[str, str], ...] = ()
+    """The subjects on which it has had its effect. Its lasting writes go in even if it is stale."""
 
 
 GateCheck = Callable[[State, Write, Iterable[Write]], tuple[WriteReason, str | None] | None]

@@ -402,8 +402,8 @@ class _Fold:
         if finish.ending is _PARKED:
             self._events.append(Parking(info.author, finish.triggers, info, parked=True))
         if not handled and not any(type(op) in (Post, Again) for op in self._commit.ops):
-            if state.reserved and finish.ending is Ending.OUTRUN:
-                bookkeeping.release(state, info.author, finish.triggers)
+            if state.reserved:
+                bookkeeping.let_go(state, info.author, finish.triggers)
             return
         start = 0
         for call in finish.calls or _ONE_CALL:
@@ -474,6 +474,7 @@ class _Fold:
         if ending is Ending.STALE:
             made.times = 0  # The next try is the same attempt, and starts from what this one saw.
         activation = next(earlier, made)
+        activation.paused = ending is Ending.WAITING
         for trigger in triggers:
             if trigger[0] != "#":
                 history.handled.setdefault(trigger, activation)

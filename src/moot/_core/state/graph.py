@@ -81,6 +81,8 @@ class ActivationRecord(Struct, eq=False):
     effects: tuple[tuple[str, str], ...] = ()
     """The type and id of each lasting fact that earlier activations gave for these triggers."""
     cost: tuple[int, float] = (0, 0.0)
+    paused: bool = False
+    """It had to wait after some of its effects. Its next try carries on, and may have more."""
     partly_archived: bool = False
     """Some of its triggers or results are no longer in memory."""
 

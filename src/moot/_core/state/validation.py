@@ -72,7 +72,10 @@ class Group(Struct, eq=False):
             except Stale as stale:
                 ending, conflict, builder = Ending.STALE, stale.args[0], builder.emptied()
         if ending is not _DONE:
-            if ending is Ending.OUTRUN or (ending is Ending.STALE and draft.paid):
+            happened = ending in (Ending.OUTRUN, Ending.WAITING) or (
+                ending is Ending.STALE and draft.reserved
+            )
+            if happened and not _taken_over(state, draft):
                 builder.write_lasting()
             elif ending is Ending.OUTDATED:
                 builder.receipts = [refusal(WriteReason.OUTDATED_SOURCE)] * len(draft.writes)
@@ -156,6 +159,17 @@ def _check(state: State, draft: Draft) -> tuple[Ending, object]:
 
 def _supersedes(draft: Draft, history: SourceHistory, trigger: str) -> bool:
     return trigger in history.handled and history.handled[trigger].commit.position == draft.again
+
+
+def _taken_over(state: State, draft: Draft) -> bool:
+    """Say whether another trigger has inherited a draft's effect, and will record it."""
+    triggers = draft.finish.triggers if draft.finish else ()
+    held = (
+        state.reserved.get(region, {}).get(sought) for region, sought in draft.reserved if sought
+    )
+    return any(
+        one is None or one[0] != draft.author or one[1].trigger not in triggers for one in held
+    )
 
 
 def _taken(state: State, source: str, claim: Start) -> bool:
