@@ -145,7 +145,7 @@ def gist(entry: Entry[Fact]) -> Text:
     """Say on one line what an entry holds."""
     for kind, form in _GISTS.items():
         if isinstance(entry.value, kind):
-            return text(clip(form.format_map(dict(entry.value)), 2 * _LONGEST_VALUE))
+            return text(clip(form.format_map(vars(entry.value)), 2 * _LONGEST_VALUE))
     return fields(entry.data)
 
 

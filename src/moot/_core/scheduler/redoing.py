@@ -19,7 +19,8 @@ from moot._core.scheduler.jobs import BLOCKED, DEFERRED, IN_LINE, PARKED, QUEUED
 from moot._core.scheduler.queues import Call, SourceQueue
 from moot._core.scheduler.settling import Settling
 from moot._core.state import redo
-from moot._core.state.graph import CURRENT, HELD, OUTDATED, ActivationRecord
+from moot._core.state.graph import CURRENT, HELD, OUTDATED, ActivationRecord, Node
+from moot._core.state.reads import parents
 from moot._core.state.state import State
 
 PATIENCE = 1.0
@@ -40,6 +41,8 @@ class Redoing:
         self.polled: dict[object, None] = {}
         """The subjects in `blocked` of which no event will tell."""
         self.last_input = 0.0
+        self._circles_at = -1
+        self._circular: dict[str, list[str]] = {}
         self._reviewed_at = -1
 
     # Jobs that met an outdated entry.
@@ -93,7 +96,22 @@ class Redoing:
             self._reviewed_at = state.position
             waiting = (q for name, q in self._queues.items() if state.history(name).waiting)
             self.unreviewed.update(dict.fromkeys(waiting))
-        return bool(self.unreviewed) or (bool(self.blocked) and self._force(state, exhausted))
+        if self.unreviewed or (self.blocked and self._force(state, exhausted)):
+            return True
+        return self._break_circles(state)
+
+    def _break_circles(self, state: State) -> bool:
+        """Give up the redos whose triggers are outdated only because of their own results."""
+        if self._circles_at == state.position:
+            return False
+        self._circles_at, self._circular = state.position, {}
+        for name, queue in self._queues.items():
+            for activation in filter(_needs_redo, state.history(name).waiting):
+                for trigger in activation.triggers:
+                    if _awaits(state, trigger, activation):
+                        self._circular.setdefault(name, []).append(trigger)
+                        self.unreviewed[queue] = None
+        return bool(self.unreviewed)
 
     def _force(self, state: State, exhausted: set[SourceQueue]) -> bool:
         """If every redo that is owed waits for another, let the earliest go without waiting."""
@@ -126,6 +144,8 @@ class Redoing:
         for queue in queues:
             waiting = filter(_needs_redo, state.history(queue.name).waiting)
             lost = [t for one in waiting if _is_abandoned(state, queue, one) for t in one.triggers]
+            if self._circles_at == state.position:
+                lost += self._circular.get(queue.name, ())
             handled = state.history(queue.name).handled
             if lost := [one for one in lost if one in handled and _needs_redo(handled[one])]:
                 ops.append(Drop(queue.name, tuple(dict.fromkeys(lost))))
@@ -143,6 +163,21 @@ def _second_chances(state: State, queue: SourceQueue) -> Retry | None:
     redos = (job.trigger for job in queue.of(PARKED) if job.trigger in history.handled)
     parked = tuple(one for one in redos if one in history.trace.parked)
     return Retry(queue.name, parked) if parked and changed > tried else None
+
+
+def _awaits(state: State, trigger: str, activation: ActivationRecord) -> bool:
+    """Say whether a trigger is outdated by way of an activation's own results."""
+    stack, seen = [state.node(one) for one in trigger_ids.needed(trigger)], set[Node]()
+    while stack:
+        node = stack.pop()
+        if node.status is OUTDATED and node not in seen:
+            seen.add(node)
+            for justification in node.justifications:
+                if justification.holds():
+                    if justification.activation is activation:
+                        return True
+                    stack += parents(state, justification)
+    return False
 
 
 def _needs_redo(activation: ActivationRecord) -> bool:

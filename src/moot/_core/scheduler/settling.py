@@ -91,10 +91,9 @@ class Settling:
     def is_stuck(self, regions: tuple[str, ...], own: SourceQueue) -> bool:
         upstream, state = self.leading_to(regions), self._replica.state
         others = (node for node in state.outdated if node.commit.author != own.name)
-        if any(any(map(node.is_a, upstream.regions)) for node in others):
-            downstream = (self.is_downstream(own.name, n.commit.author) for n in state.outdated)
-            if not all(downstream):
-                return True
+        authors = {n.commit.author for n in others if any(map(n.is_a, upstream.regions))}
+        if not all(self.is_downstream(own.name, author) for author in authors):
+            return True
         return bool(self.stuck(regions, own)) or self.duties.awaits_person(upstream)
 
     def may_redo(self, own: SourceQueue) -> bool:

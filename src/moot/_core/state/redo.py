@@ -151,6 +151,8 @@ def spare(update: Update, justification: Justification, lost: Node) -> bool:
         return False
     if (activation.triggers == (lost.id,) and not lost.slot) or not _replaceable(justification):
         return False
+    if lost.rejected and lost.commit is justification.commit:
+        return False  # A redo could not post its own rejected result again.
     justification.spared = True
     update.spared[justification, lost] = None
     update.doubt(justification)

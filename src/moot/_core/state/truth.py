@@ -202,6 +202,10 @@ def _reopen_triggers(update: Update, fallen: list[Node]) -> None:
                 redo.cancel(update, justification)
             elif justification.cancelled or activation is None:
                 continue
+            elif any(
+                n.rejected and n.commit is justification.commit for n in justification.because
+            ):
+                continue  # A redo could not post its own rejected result again.
             elif node.slot and justification.support:
                 redo.reopen(update, justification)
             elif justification not in judged:
