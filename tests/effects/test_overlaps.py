@@ -124,7 +124,7 @@ async def test_a_batch_that_looks_then_pays_several_orders(new):
         for o in orders:
             if not turn.find(Paid, n=o.n):
 
-                async def charge():
+                async def charge(o=o):
                     bank.append(o.n)
                     await asyncio.sleep(1)
 
@@ -135,7 +135,7 @@ async def test_a_batch_that_looks_then_pays_several_orders(new):
     async with new() as board:
         await board.post_many([Order(n=i) for i in (1, 2, 2, 1)])
         r = await board.run(pay)
-        assert r.finished and sorted(bank) == [1, 2] and len(values(board, Paid)) == 2, r
+        assert (r.finished, sorted(bank), len(values(board, Paid))) == (True, [1, 2], 2)
 
 
 async def test_a_batch_without_once_that_pays_then_looks_at_the_next_order(new):
@@ -153,7 +153,7 @@ async def test_a_batch_without_once_that_pays_then_looks_at_the_next_order(new):
     async with new() as board:
         await board.post_many([Order(n=i) for i in (1, 2, 2, 3)])
         r = await board.run(pay)
-        assert r.finished and sorted(bank) == [1, 2, 3], r
+        assert (r.finished, sorted(bank)) == (True, [1, 2, 3])
 
 
 async def test_a_mail_sent_before_a_read_of_an_outdated_entry_is_sent_once(new):
@@ -184,7 +184,7 @@ async def test_serial_by_keeps_order_through_a_retry_in_rounds(new):
         log, broken = [], {1}
 
         @on(Note, serial_by=lambda n: n.v)
-        async def a(n: Note) -> Said:
+        async def a(n: Note, *, log=log, broken=broken) -> Said:
             if n.n in broken:
                 broken.clear()
                 raise ConnectionError

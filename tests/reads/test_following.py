@@ -259,4 +259,19 @@ async def test_a_merged_entry_shows_a_finder_that_still_stands(board):
     await board.rollback(source="ben")
     assert board.view().entry(found.id) is None
     assert (await board.post(Sighting(n=1, by="cy"), author="cy")).accepted
-    assert [entry.value.by for entry in board.view().all(Sighting)] == ["cy"]
+    (again,) = board.view().all(Sighting)
+    assert (again.value.by, again.author, again.finders) == ("cy", "cy", ("cy",))
+
+
+async def test_a_result_on_other_grounds_goes_with_a_trigger_that_it_also_read(board):
+    @on(Order, reads=Hold, writes=Total)
+    async def recount(_, turn: Turn):
+        turn.post(Total(cents=turn.count(Order)), because=[turn.latest(Hold).id])
+
+    await board.post_many([Hold(), Order(n=1)])
+    await board.run(recount)
+    second = await board.post(Order(n=2))
+    await board.run(recount)
+    for undo, total in (board.retract, 1), (board.restore, 2):
+        await undo(second.id)
+        assert ((await board.run(recount)).reason, cents(board, Total)) == ("quiescent", [total])

@@ -11,6 +11,7 @@ from moot._core.board.session import Session
 from moot._core.model.fact import Fact
 from moot._core.model.records import FORMAT, Commit
 from moot._core.reasoning.arbiter import Outcome, outcome
+from moot._core.reasoning.escalation import POLICY
 from moot._core.reasoning.subjects import DECISION, subjects
 from moot._core.reasoning.vocabulary import ANSWER
 from moot._core.state import checkpoint
@@ -117,6 +118,8 @@ def _impact(replica: Replica, state: State, position: int) -> Impact:
         View(state, at, replica.classes, replica.now()) for at in (position - 1, position)
     )
     touched = dict.fromkeys(about for node in nodes for about in touching.get(node.id, ()))
+    if any(one.node.is_a(POLICY) for one in changes if isinstance(one, StatusChange)):
+        touched = dict.fromkeys(subjects(state).by_name)
     compared = (
         VerdictChange(about, outcome(before, about), outcome(after, about)) for about in touched
     )

@@ -1,6 +1,7 @@
 """An entry as a reader sees it."""
 
 from datetime import datetime
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from msgspec import json
@@ -8,7 +9,7 @@ from msgspec import json
 from moot._core.model import codec
 from moot._core.model.canonical import moment
 from moot._core.model.fact import Fact
-from moot._core.state.graph import LIVE, Findings, Node, Status
+from moot._core.state.graph import LIVE, REJECTED, Findings, Node, Status
 
 F_co = TypeVar("F_co", bound=Fact, covariant=True)
 
@@ -73,14 +74,17 @@ class Entry(Generic[F_co]):
     @property
     def author(self) -> str:
         """The source or the person who first posted it."""
-        return self._node.commit.author
+        return self.finders[0] if self._node.changes else self._node.commit.author
 
     @property
     def finders(self) -> tuple[str, ...]:
         """Everyone who has posted this value, the author first."""
-        commits = (justification.commit for justification in self._node.justifications)
+        # Those who had taken it back before another found it are finders no more.
+        changes = [change for change in self._node.changes if change.position <= self._at]
+        revived = {now.position for was, now in pairwise(changes) if was.status is REJECTED}
+        commits = (one.commit for one in self._node.justifications if one.cancelled not in revived)
         found = dict.fromkeys(one.author for one in commits if one.position <= self._at)
-        return tuple(found) or (self.author,)
+        return tuple(found) or (self._node.commit.author,)
 
     @property
     def posted_at(self) -> datetime:

@@ -314,6 +314,8 @@ def refresh(update: Update, read_set: ReadSet) -> None:
         unfollow(state, read_set)
     broken = read_set.stale or read_set.changed > 0
     _set_outdated(update, read_set, followed and (broken or read_set.pending > 0))
+    if broken and not followed:
+        _give_up(update, read_set, activation)
     read_set.due = matters and (broken or read_set.grown)
     was_due, activation.due = activation.due, any(one.due for one in activation.read_sets())
     if activation.due and not was_due:
@@ -324,6 +326,19 @@ def refresh(update: Update, read_set: ReadSet) -> None:
     elif not _unresolved(activation):
         redo.stop_waiting(state, activation)
         activation.retraction &= read_set.stale
+
+
+def _give_up(update: Update, read_set: ReadSet, activation: ActivationRecord) -> None:
+    """Withdraw results that outlived their triggers on other grounds, once their reads differ.
+
+    With the triggers gone, nothing would ever work them out again.
+    """
+    state = update.state
+    needed = ([state.node(id) for id in trigger_ids.needed(one)] for one in activation.triggers)
+    if all(any(node.status in FALLEN for node in nodes) for nodes in needed):
+        for justification in read_set.justifications:
+            if justification.holds() and not justification.spared:
+                redo.cancel(update, justification)
 
 
 def _unresolved(activation: ActivationRecord) -> bool:
