@@ -259,8 +259,11 @@ async def test_a_merged_entry_shows_a_finder_that_still_stands(board):
     await board.rollback(source="ben")
     assert board.view().entry(found.id) is None
     assert (await board.post(Sighting(n=1, by="cy"), author="cy")).accepted
-    (again,) = board.view().all(Sighting)
-    assert (again.value.by, again.author, again.finders) == ("cy", "cy", ("cy",))
+    assert [entry.value.by for entry in board.view().all(Sighting)] == ["cy"]
+    taken_back = await board.post(Sighting(n=2, by="ann"), author="ann")
+    await board.retract(taken_back.id, author="ann")
+    again = await board.post(Sighting(n=2, by="ben"), author="ben")
+    assert board.view().entry(again.id).finders == ("ben",)
 
 
 async def test_a_result_on_other_grounds_goes_with_a_trigger_that_it_also_read(board):
