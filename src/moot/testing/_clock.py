@@ -19,6 +19,21 @@ _FINEST = 1e-9
 """asyncio finds a timer due only if adding this to the time changes it."""
 
 
+class _Loop(asyncio.SelectorEventLoop):
+    def time(self) -> float:
+        """Every trial starts at 0, so that its timers round alike on any machine."""
+        return 0.0
+
+
+def new_runner() -> asyncio.Runner:
+    """Give one trial an event loop of its own."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.Runner(loop_factory=_Loop)
+    raise RuntimeError("This check runs its own event loops. Call it from a plain def.")
+
+
 class VirtualClock:
     """Inside `with VirtualClock() as clock:`, waiting on the running event loop takes no real time.
 

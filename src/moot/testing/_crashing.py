@@ -11,31 +11,47 @@ class Crash(StoreError):
 
 
 class CrashingStore(Store):
-    """Awaits `pause` before each append, and dies at the one that follows `appends` others."""
+    """Awaits `pause` before each append, and dies at the one that follows `appends` others.
+
+    It is `shared` if other processes write to the same store.
+    """
 
     def __init__(
-        self, store: Store, pause: Callable[[], Awaitable[None]], appends: int | None = None
+        self,
+        store: Store,
+        pause: Callable[[], Awaitable[None]],
+        appends: int | None = None,
+        *,
+        shared: bool = False,
     ) -> None:
-        self._store, self._pause, self._left = store, pause, appends
-        self.dead = False
+        self._store, self._pause, self._last, self._shared = store, pause, appends, shared
+        self.died = asyncio.Event()
         self.appended = 0
+
+    def die_after(self, appends: int) -> None:
+        self._last = self.appended + appends
+
+    @property
+    def dead(self) -> bool:
+        return self.died.is_set()
 
     @property
     def _alive(self) -> Store:
         if self.dead:
-            raise Crash("The explorer has crashed this process.")
+            raise Crash("The test has crashed this process.")
         return self._store
 
     async def append(self, board: str, position: int, record: bytes) -> bool:
         await self._pause()
-        self.dead |= self.appended == self._left
+        if self.appended == self._last:
+            self.died.set()
         won = await self._alive.append(board, position, record)
         self.appended += 1
         return won
 
     async def wait(self, board: str, after: int, timeout: float) -> None:
-        """Nobody else writes, and polling for them would keep a run that hangs busy for long."""
-        await asyncio.Event().wait()
+        """Polling where nobody else writes would keep a run that hangs busy for long."""
+        await (self._store.wait(board, after, timeout) if self._shared else asyncio.Event().wait())
 
     async def read(self, board: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         return await self._alive.read(board, after, limit)

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from moot import Board, Result, Source, Store, View
-from moot.testing._clock import VirtualClock
+from moot.testing._clock import VirtualClock, new_runner
 from moot.testing._crashing import CrashingStore
 from moot.testing._delays import Delays
 from moot.testing._outcome import contents
@@ -16,12 +16,6 @@ from moot.testing._trials import Exploration, Trial, steps
 _HORIZON = 366 * 86_400
 """Virtual seconds after which a run counts as hung."""
 _ANOTHER_CRASH = 0.3
-
-
-class _Loop(asyncio.SelectorEventLoop):
-    def time(self) -> float:
-        """Every trial starts at 0, so that its timers round alike on any machine."""
-        return 0.0
 
 
 async def _run(board: Board, team: Sequence[Source]) -> Result:
@@ -82,13 +76,7 @@ class Explorer:
         return (self._play(seed, baseline.appends) if seed else baseline).trial
 
     def _play(self, seed: int, boundaries: int) -> _Record:
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            raise RuntimeError("The explorer runs its own event loops. Call it from a plain def.")
-        with asyncio.Runner(loop_factory=_Loop) as runner:
+        with new_runner() as runner:
             return runner.run(self._trial(seed, boundaries))
 
     def _crash_plan(self, seed: int, boundaries: int, random: Random) -> list[int | None]:

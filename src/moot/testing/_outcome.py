@@ -1,23 +1,24 @@
 """What a board holds, without what differs harmlessly from run to run: ids, order and authors."""
 
 import json
-import sys
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
 from moot import Entry, Fact, Question, View
+from moot.types import Presence
 
 
 def contents(view: View) -> list[str]:
     """Give the live facts as sorted lines. An id in a fact gives way to a digest of its entry."""
-    every = view.page(Fact, limit=sys.maxsize, history=True)
+    every = view.page(Fact, limit=None, history=True)
     blanks = {entry.id: "<>" for entry in every}
     names = {
         entry.id: f"<{entry.type} {sha256(_line(entry, blanks).encode()).hexdigest()[:6]}>"
         for entry in every
     }
-    return sorted(_line(entry, names) for entry in view.all(Fact))
+    live = (entry for entry in view.all(Fact) if not isinstance(entry.value, Presence))
+    return sorted(_line(entry, names) for entry in live)
 
 
 def _line(entry: Entry[Fact], names: Mapping[str, str]) -> str:

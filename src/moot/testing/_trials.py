@@ -1,6 +1,5 @@
 """What the explorer reports."""
 
-import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from pprint import pformat
@@ -74,10 +73,20 @@ class Exploration:
 
 
 def _difference(baseline: Trial, trial: Trial) -> list[str]:
-    before, after = _lines(baseline), _lines(trial)
+    endings = [f"- ended: {baseline.ending}", f"+ ended: {trial.ending}"]
+    return endings * (baseline.ending != trial.ending) + differing_lines(
+        baseline.outcome, trial.outcome
+    )
+
+
+def differing_lines(expected: Any, found: Any) -> list[str]:
+    """Give what is missing from an outcome after a minus, and what is extra after a plus."""
+    if expected == found:
+        return []
+    before, after = _lines(expected), _lines(found)
     missing, extra = before - after, after - before
     if not missing and not extra:
-        return [f"- {baseline.outcome!r}", f"+ {trial.outcome!r}"]
+        return [f"- {expected!r}", f"+ {found!r}"]
     return [
         f"{sign} {line}"
         for sign, lines in (("-", missing), ("+", extra))
@@ -85,17 +94,16 @@ def _difference(baseline: Trial, trial: Trial) -> list[str]:
     ]
 
 
-def _lines(trial: Trial) -> Counter[str]:
-    outcome = trial.outcome
+def _lines(outcome: Any) -> Counter[str]:
     items = outcome if isinstance(outcome, list) else pformat(outcome).splitlines()
-    return Counter([f"ended: {trial.ending}", *map(str, items)])
+    return Counter(map(str, items))
 
 
 async def steps(board: Board, crashes: list[int]) -> tuple[tuple[str, ...], int]:
     """Tell a board's history, and give a hash of its order of writes."""
     told = [(position + 0.5, "     crash") for position in crashes]
     order = []
-    for commit in await board.log(limit=sys.maxsize):
+    for commit in await board.log(limit=board.view().position):
         if deeds := [deed for op in commit.ops if (deed := _deed(op))]:
             order.append(f"{commit.author} {'; '.join(deeds)}")
             told.append((commit.position, f"{commit.position:4} {order[-1]}"))
