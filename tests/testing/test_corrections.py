@@ -53,9 +53,12 @@ def test_an_effect_that_a_crash_repeats_is_found_only_with_crashes(workers):
         calls.clear()
         return sorted((entry.value.n, entry.value.cents) for entry in view.all(Bill))
 
-    options = {"steps": 2, "outcome": outcome, "workers": workers}
-    check_corrections([charge], [Order(n=1)], histories=10, **options)
-    assert "will crash" in complaint([charge], [Order(n=1)], crashes=True, histories=200, **options)
+    def draw(random):
+        return Order(n=random.getrandbits(30))
+
+    options = {"steps": 3, "histories": 40, "outcome": outcome, "workers": workers}
+    check_corrections([charge], draw, **options)
+    assert "will crash" in complaint([charge], draw, crashes=True, **options)
 
 
 @pytest.mark.parametrize("workers", [0, 2])

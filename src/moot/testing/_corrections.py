@@ -1,5 +1,6 @@
 """Checking that a team, after any corrections, holds what a fresh run would give."""
 
+import logging
 from collections.abc import Callable, Coroutine, Sequence
 from random import Random
 from typing import Any, TypeVar
@@ -96,5 +97,11 @@ class _Trial:
 
 
 def _complete(job: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    with new_runner() as runner:
-        return runner.run(job())
+    """Run without the warnings that a half-filled board gives rise to. Failures are reported."""
+    logger = logging.getLogger("moot.run")
+    was, logger.disabled = logger.disabled, True
+    try:
+        with new_runner() as runner:
+            return runner.run(job())
+    finally:
+        logger.disabled = was

@@ -119,7 +119,8 @@ class _Player:
         key = next((one.key for one in view.types().values() if one.cls is type(fact)), None)
         replaces = None
         if key is not None:
-            same = view.find(type(fact), **{name: getattr(fact, name) for name in key})
+            fields = {name: getattr(fact, name) for name in key}
+            same = view.find(type(fact), **fields) if key else view.all(type(fact))
             replaces = next((one.id for one in same if one.author == _AUTHOR), None)
         receipt = await self._board.post(fact, author=_AUTHOR, replaces=replaces)
         if receipt.id:
