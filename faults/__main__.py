@@ -11,16 +11,21 @@ from pathlib import Path
 
 import msgspec
 
-from faults.bugs import BUGS
-from faults.campaign import campaign
-from faults.checker import check
+from faults import bugs, campaign, checker
+from faults.history import History
+from faults.payments import bugs as payment_bugs
+from faults.payments import campaign as payment_campaign
+from faults.payments import checker as payment_checker
 from faults.rig import TARGETS, set_up
 from tests.servers import NotInstalled
+
+BUGS = bugs.BUGS | payment_bugs.BUGS
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m faults", description=__doc__)
     parser.add_argument("stores", nargs="*", help=f"of {', '.join(TARGETS)}; by default all")
+    parser.add_argument("--payments", action="store_true", help="run the payments workload")
     parser.add_argument("--faults", type=int, default=200, help="for each store (200)")
     parser.add_argument("--seed", type=int, default=0, help="picks the faults and their lengths")
     parser.add_argument("--longest", type=float, default=3, help="seconds that a fault lasts (3)")
@@ -31,16 +36,43 @@ def parse() -> argparse.Namespace:
         parser.error(f"there is no store {unknown.pop()!r}; choose from {', '.join(TARGETS)}")
     if options.faults < 1:
         parser.error("--faults is 1 or more")
+    if options.bug:
+        if options.payments and options.bug not in payment_bugs.BUGS:
+            parser.error(f"the payments workload's bugs are {', '.join(payment_bugs.BUGS)}")
+        options.payments = options.bug in payment_bugs.BUGS
     return options
+
+
+def figures(history: History) -> dict[str, object]:
+    operations = history.operations.values()
+    return {
+        "acknowledged": Counter(op.kind for op in operations if op.ended is not None),
+        "unacknowledged": sum(op.ended is None for op in operations),
+        "boards_left_by_kills": Counter(f"{one.job} {one.exists}" for one in history.copies),
+    }
+
+
+def payment_figures(history: payment_checker.History) -> dict[str, object]:
+    return {
+        "orders": len(history.orders),
+        "corrected": sum(len(amounts) > 1 for amounts in history.orders.values()),
+        "requests": len(history.ledger.requests),
+        "charges": len(history.ledger.charges),
+    }
 
 
 async def examine(store: str, options: argparse.Namespace) -> bool:
     def progress(number: int, fault: str) -> None:
         print(f"{store} {number}/{options.faults} {fault}", file=sys.stderr)
 
+    run, check, count = (
+        (payment_campaign.campaign, payment_checker.check, payment_figures)
+        if options.payments
+        else (campaign.campaign, checker.check, figures)
+    )
     began = time.monotonic()
     async with set_up(store) as rig:
-        history = await campaign(
+        history = await run(
             rig,
             options.faults,
             kinds=[BUGS[options.bug].fault] if options.bug else (),
@@ -52,14 +84,12 @@ async def examine(store: str, options: argparse.Namespace) -> bool:
     if options.histories:
         options.histories.mkdir(parents=True, exist_ok=True)
         (options.histories / f"{store}.json").write_bytes(msgspec.json.encode(history))
-    violations, operations = check(history), history.operations.values()
+    violations = check(history)
     summary = {
         "store": store,
         "seconds": round(time.monotonic() - began),
         "faults": Counter(fault for _, fault in history.faults),
-        "acknowledged": Counter(op.kind for op in operations if op.ended is not None),
-        "unacknowledged": sum(op.ended is None for op in operations),
-        "boards_left_by_kills": Counter(f"{one.job} {one.exists}" for one in history.copies),
+        **count(history),
         "violations": Counter(violation.rule for violation in violations),
         "evidence": [violation.evidence for violation in violations[:10]],
     }

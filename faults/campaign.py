@@ -18,7 +18,7 @@ from moot import Board, StoreError, StoreUnavailable
 
 WORKERS = 3
 
-_patiently = retry(
+patiently = retry(
     retry=retry_if_exception_type(StoreUnavailable),
     wait=wait_fixed(0.2),
     stop=stop_after_delay(60),
@@ -37,7 +37,7 @@ async def campaign(
     progress: Callable[[int, str], None] = lambda number, fault: None,
 ) -> History:
     """Every workload must commit again after each fault, before the next is dealt."""
-    crew, random = Crew(rig.url, bug), Random(seed)
+    crew, random = Crew("faults.worker", rig.url, bug), Random(seed)
     nemesis = Nemesis(rig, crew, Maintenance(rig.url, random), random, longest)
     history = crew.history
     await until_ready(rig.url)
@@ -47,7 +47,7 @@ async def campaign(
             await crew.hire()
         await crew.until_all_are("working")
         await crew.until_progress("the start")
-        for number, fault in enumerate(islice(_deal(kinds or rig.faults, random), faults), 1):
+        for number, fault in enumerate(islice(deal(kinds or rig.faults, random), faults), 1):
             if history.mishaps:
                 break
             progress(number, fault)
@@ -61,7 +61,7 @@ async def campaign(
             crew.advance()
             await crew.until_all_are(state)
             if state == "idle":
-                history.cases = await _patiently(cases.read_when_done)(rig.url)
+                history.cases = await patiently(cases.read_when_done)(rig.url)
     except StoreError as error:
         history.mishaps.append(str(error))
     finally:
@@ -74,14 +74,14 @@ async def campaign(
     return history
 
 
-@_patiently
+@patiently
 async def until_ready(url: str) -> None:
     """A new cluster takes a while to count its nodes and to elect its first leaders."""
     async with Board(url):
         pass
 
 
-def _deal(kinds: Sequence[str], random: Random) -> Iterator[str]:
+def deal(kinds: Sequence[str], random: Random) -> Iterator[str]:
     """Shuffle the kinds like a pack of cards, so that a short campaign still meets each."""
     while True:
         yield from random.sample(kinds, len(kinds))

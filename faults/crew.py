@@ -32,11 +32,12 @@ class Worker:
 
 
 class Crew:
-    def __init__(self, url: str, bug: str | None) -> None:
+    def __init__(self, module: str, *arguments: str | None) -> None:
+        """Each worker runs `module`, with its name and the arguments that are not None."""
         self.history = History()
         self.workers: list[Worker] = []
         self.acknowledged = Counter[str]()
-        self._arguments = [url, *filter(None, [bug])]
+        self._module, self._arguments = module, list(filter(None, arguments))
         self._names = (f"w{number}" for number in count(1))
         self._readers: list[asyncio.Task[None]] = []
         self._news = asyncio.Event()
@@ -44,7 +45,7 @@ class Crew:
     async def hire(self) -> None:
         name = next(self._names)
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "faults.worker", name, *self._arguments),
+            *(sys.executable, "-m", self._module, name, *self._arguments),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

@@ -32,14 +32,14 @@ class Nemesis:
 
     async def freeze_worker(self) -> None:
         """Stop a worker, often for long enough to be declared dead, and let it carry on."""
-        with _frozen(self._victim()):
+        with frozen(self._victim()):
             await self._last()
 
     async def freeze_lock_holder(self) -> None:
         """Stop a worker between taking the lock and writing, for longer than its timeout."""
         now, workers = time.monotonic(), self.crew.workers
         await self.crew.until(lambda: any(w.locked_at > now for w in workers), "a lock holder")
-        with _frozen(max(workers, key=lambda worker: worker.locked_at)):
+        with frozen(max(workers, key=lambda worker: worker.locked_at)):
             await asyncio.sleep(2 * PRESENCE_TIMEOUT)
 
     async def kill_compaction(self) -> None:
@@ -128,7 +128,7 @@ class Nemesis:
 
 
 @contextmanager
-def _frozen(worker: Worker) -> Iterator[None]:
+def frozen(worker: Worker) -> Iterator[None]:
     with suppress(ProcessLookupError):
         worker.process.send_signal(signal.SIGSTOP)
     try:

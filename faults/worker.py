@@ -105,7 +105,7 @@ async def main(name: str, url: str) -> None:
             work_all(url, *cases.TEAM, where=cases.GLOB, stop=stop, timeout=PRESENCE_TIMEOUT)
         )
         for task in (calling, working, serving):
-            task.add_done_callback(_die_of_failure)
+            task.add_done_callback(die_of_failure)
         await stage("working")
         clients.stopping = True
         await calling
@@ -121,7 +121,7 @@ async def main(name: str, url: str) -> None:
         report(state="finished", ending=contents(board.view()))
 
 
-def _die_of_failure(task: asyncio.Task[object]) -> None:
+def die_of_failure(task: asyncio.Task[object]) -> None:
     if not task.cancelled() and (error := task.exception()):
         sys.excepthook(type(error), error, error.__traceback__)
         os._exit(1)

@@ -15,6 +15,7 @@ LESSONS = {
         "yes, after the amount changed: stale_version",
         "needs_human: Refund 900 on B-2?",
         "quiescent: paid [20, 900]",
+        "after a paid amount changed, the bank has paid [20, 900]",
     ],
     "conversation": ["You have not told me.", "I have noted your seat.", "It is 14C."],
     "draft_and_critique": ["live     share one single board", "quiescent after 6 activations"],
