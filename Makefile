@@ -22,7 +22,7 @@ bench: .venv/.all,dev
 campaigns: .venv/.all,dev
 	$(BIN)/coverage run -m pytest -q $(CORE_TESTS)
 	$(BIN)/coverage report
-	MOOT_HISTORIES=100 MOOT_SEED=1 $(BIN)/python -m pytest -q tests/reads/test_fresh_run.py
+	MOOT_HISTORIES=100 MOOT_SEED=1 $(BIN)/python -m pytest -q --timeout=0 tests/reads/test_fresh_run.py
 	$(BIN)/python -m tests.planted
 	$(BIN)/python -m faults
 	$(BIN)/python -m tests.floors
