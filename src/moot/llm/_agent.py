@@ -28,6 +28,7 @@ from moot.llm._citations import resolve
 from moot.llm._deferred import Approvals
 from moot.llm._errors import load, named
 from moot.llm._failure import Fault, ModelFailure
+from moot.llm._guardrails import has_guardrails
 from moot.llm._prices import Price, unpriced
 from moot.llm._prompts import Prompt
 from moot.llm._requests import KeptOutput, Options, PromptChanged, Requests
@@ -150,7 +151,9 @@ class SourceAgent:
             return accept(resolve(output, transcript.ids))
 
         texts = [part.content for part in system]
-        options = Options(self.concurrency, self.price, self.is_users, texts)
+        guarded = has_guardrails(self._agent, self._output or self._agent.output_type)
+        options = Options(self.concurrency, self.price, guarded, texts)
+        emitter = Emitter(turn, live=not guarded) if self.stream else None
         requests, usage = Requests(turn, transcript, tools, options, facts_of), RunUsage()
         respond = "Respond to those marked new. " if prompt.message is None else ""
         briefing = _BRIEFING.format(respond) if prompt.board else ""
@@ -167,21 +170,23 @@ class SourceAgent:
                     usage=usage,
                     usage_limits=UsageLimits(request_limit=self.requests),
                     capabilities=[requests, tools, Approvals(tools, self.approvers, self.quorum)],
-                    event_stream_handler=Emitter(turn) if self.stream else None,
+                    event_stream_handler=emitter,
                     infer_name=False,
                 )
             except KeptOutput:
                 output = _outputs.unpack(transcript.last["output"], self._known)
             else:
-                requests.note(output := result.output)
-                await requests.finish(partial(_outputs.pack, output, self._known))
-            return _checked(output, facts_of)
+                output = result.output
+                await requests.keep_output(partial(_outputs.pack, output, self._known))
+            facts = _checked(output, facts_of)
+            if emitter:
+                emitter.finish(output)
+            return facts
         except asyncio.CancelledError as error:
             requests.failed(error)
             raise
         except Exception as error:
             requests.failed(error)
-            await requests.finish()
             if not (failure := named(error, requests.model)):
                 raise
         finally:

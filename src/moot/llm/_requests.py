@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from pydantic_ai.models import Model, ModelRequestContext
 from moot import Turn
 from moot.llm._errors import named, redacted
 from moot.llm._failure import PAUSE, Fault, ModelFailure
+from moot.llm._guardrails import without_calls
 from moot.llm._kept import digest
 from moot.llm._prices import Price, cost
 from moot.llm._projection import estimate_tokens
@@ -39,7 +39,7 @@ class Options:
     concurrency: int
     price: Price | None
     guarded: bool
-    """The agent is the user's, so it may change a reply before that becomes its output."""
+    """The agent has guardrails, which may mask or reject a reply."""
     system: list[str]
     """Its system prompts, which a request with a history does not build again."""
 
@@ -47,8 +47,8 @@ class Options:
 class Requests(AbstractCapability[Any]):
     """Hooks into every request of the run, and into its output.
 
-    A guardrail may mask part of a final reply, and the log must not hold what it masked. So such
-    a reply is held back until the run has ended, or has gone on to another request.
+    The log must not hold what a guardrail masks or rejects. So for an agent with guardrails it
+    gets the run's output in place of the final reply, and no earlier attempt at an output.
     """
 
     def __init__(
@@ -65,8 +65,6 @@ class Requests(AbstractCapability[Any]):
         self._tokens, self._usd = 0, 0.0
         self._held: tuple[list[ModelMessage], ModelResponse, dict[str, Any]] | None = None
         self._unanswered: ModelRequestContext | None = None
-        self._parsed: str | None = None
-        self._changed = False
         self.model: Model | None = None
 
     def get_ordering(self) -> CapabilityOrdering:
@@ -88,7 +86,6 @@ class Requests(AbstractCapability[Any]):
             if "output" in last:
                 raise KeptOutput
             return kept
-        await self.keep()
         sent = list(request_context.messages)
         response = await self._send(request_context, handler)
         self._pay(sent, response)
@@ -96,9 +93,16 @@ class Requests(AbstractCapability[Any]):
         outputs = {tool.name for tool in request_context.model_request_parameters.output_tools}
         final = all(call.tool_name in outputs for call in response.tool_calls)
         details = {"final": final, "setup": setup, "counts": dict(self._tools.counts)}
-        self._held, self._parsed, self._changed = (sent, response, details), None, False
-        if not (final and self._options.guarded):
-            await self.keep()
+        if not self._options.guarded:
+            await self._transcript.add(sent, response, details)
+            return response
+        # If a reply is still held, it was rejected: store this one as the answer to its request.
+        asked, self._held = self._held[0] if self._held else sent, None
+        *asked, reply = without_calls([*asked, response], outputs)
+        if final:
+            self._held = (asked, replace(reply, parts=[]), details)
+        else:
+            await self._transcript.add(asked, reply, details)
         return response
 
     async def _send(
@@ -151,40 +155,27 @@ class Requests(AbstractCapability[Any]):
         schema = given.output_object and given.output_object.json_schema
         return digest([request.model.model_name, self._options.system, instructions, tools, schema])
 
-    async def before_output_process(
-        self, ctx: RunContext[Any], *, output_context: object, output: Any
-    ) -> Any:
-        self._parsed = repr(output)
-        return output
-
     async def after_output_process(
         self, ctx: RunContext[Any], *, output_context: object, output: Any
     ) -> Any:
-        self.note(output)
         try:
             self._check(output)
         except ValueError as error:
             raise ModelRetry(str(error)) from None
+        except Exception:
+            if not self._options.guarded:  # Otherwise it is raised again once the output is kept.
+                raise
         return output
 
-    def note(self, output: Any) -> None:
-        self._changed = self._parsed != repr(output)
-
-    async def keep(self) -> None:
-        """Commit the reply that is held back, if there is one."""
-        held, self._held = self._held, None
-        if held:
-            await self._transcript.add(*held)
-
-    async def finish(self, packed: Callable[[], Any] | None = None) -> None:
-        """Keep the last reply. If the agent changed it, keep only the output, or nothing."""
-        if self._held and self._changed:
-            (sent, response, details), self._held = self._held, None
-            with suppress(TypeError):
-                if packed:
-                    details = {**details, "output": packed()}
-                    self._held = (sent, replace(response, parts=[]), details)
-        await self.keep()
+    async def keep_output(self, packed: Callable[[], Any]) -> None:
+        """Commit the output in place of the reply that is held back, if it can be stored."""
+        if self._held:
+            sent, response, details = self._held
+            try:
+                output = packed()
+            except TypeError:
+                return
+            await self._transcript.add(sent, response, {**details, "output": output})
 
     def settle(self, usage: RunUsage) -> None:
         """Count what the run used out of sight of these hooks, as in an agent called by a tool."""

@@ -57,7 +57,8 @@ def model_source(
     `shows(turn)` returns) as fits in `context` tokens. `history` makes it a chat: the entries of
     those classes (or those that `history(turn)` returns) are sent as earlier messages.
     `accept(reply, turn)` may turn a reply into facts, or raise ValueError to send it back. It may
-    run several times, so it must not post. `stream` emits the reply as it arrives.
+    run several times, so it must not post. `stream` emits the reply as it arrives, or in one piece
+    after the agent's guardrails if it has any.
 
     A finished tool call is never run again for its trigger, unless the tool is named in
     `repeatable` and what it read from the board has changed. A call that requires approval becomes

@@ -21,11 +21,12 @@ from moot import Turn
 class Emitter:
     """Emits the pieces of a reply: its text, or the JSON of a structured output.
 
-    Before another reply starts it emits None, since what came before is not the output.
+    Before another reply starts it emits None, since what came before is not the output. Unless it
+    is `live`, it emits only the final output, so that nothing gets past the agent's guardrails.
     """
 
-    def __init__(self, turn: Turn[Any]) -> None:
-        self._turn = turn
+    def __init__(self, turn: Turn[Any], *, live: bool) -> None:
+        self._turn, self._live = turn, live
         self._shown = False
 
     async def __call__(self, ctx: RunContext[Any], events: AsyncIterable[AgentStreamEvent]) -> None:
@@ -33,11 +34,20 @@ class Emitter:
         outputs: set[int] = set()
         first = True
         async for event in events:
-            if piece := _piece(ctx, event, outputs):
+            if self._live and (piece := _piece(ctx, event, outputs)):
                 if first and self._shown:
                     self._turn.emit(None)
                 first, self._shown = False, True
-                self._turn.emit(piece if isinstance(piece, str) else to_json(piece).decode())
+                self._emit(piece)
+
+    def finish(self, output: object) -> None:
+        """Emit the run's output, if its pieces were withheld."""
+        if not self._live:
+            self._emit(output)
+
+    def _emit(self, value: object) -> None:
+        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
+        self._turn.emit(text)
 
 
 def _piece(ctx: RunContext[Any], event: AgentStreamEvent, outputs: set[int]) -> object:
