@@ -145,6 +145,28 @@ async def test_an_inner_question_is_answered_on_the_outer_board_across_a_restart
             assert (summaries(board), charged(board)) == (["yes by ada"], 101)
 
 
+async def test_an_inner_question_keeps_its_quorum_its_people_and_its_form(url):
+    @on(Topic)
+    async def approve(topic: Topic) -> Question:
+        return Question(text="Go?", options=["yes"], quorum=2, to=["ada", "bo"], form=Note)
+
+    @on(Answer)
+    async def record(answer: Answer) -> Summary:
+        return Summary(text=f"{answer.voters} {answer.values} {answer.note}")
+
+    source = research(url, approve, record)
+    async with Board(url) as board:
+        await board.post(Topic(name="bees"))
+        await board.run(source)
+        (question,) = questions(board.view())
+        assert (question.quorum, question.to) == (2, ("ada", "bo"))
+        for name in question.to:
+            assert (await board.run(source)).reason == "needs_human"
+            await board.answer(question.id, "yes", by=name, note="ok", values={"text": "x"})
+        assert (await board.run(source)).finished
+        assert summaries(board) == ["('ada', 'bo') {'text': 'x'} ok"]
+
+
 async def test_an_inner_deadline_falls_back(url):
     source = research(url, read, ask, publish)
     with VirtualClock() as clock:

@@ -127,6 +127,9 @@ class _Inner:
             options=question.options,
             deadline=question.deadline,
             fallback=question.fallback,
+            quorum=question.quorum,
+            to=question.to,
+            form=question.form,
             board=board.name,
             question=question.id,
             about=question.about,
@@ -137,15 +140,19 @@ class _Inner:
 
 async def _answer(board: Board, asked: InnerQuestion, given: Entry[Answer]) -> None:
     """Pass an answer down. One that was retracted and given anew overrides the first."""
-    choice, view = given.value.choice, board.view()
+    answer, view = given.value, board.view()
     if asked.about is None:
-        earlier = {e.id: e.value.choice for e in view.find(Answer, question=asked.question)}
+        answers = view.find(Answer, question=asked.question)
+        earlier = {e.id: (e.value.choice, e.value.values) for e in answers}
     else:
-        earlier = {e.id: e.value.verdict for e in view.find(Decision, about=asked.about)}
+        earlier = {e.id: (e.value.verdict, None) for e in view.find(Decision, about=asked.about)}
     for entry_id, old in earlier.items():
-        if old != choice:
+        if old != (answer.choice, answer.values):
             await board.retract(entry_id, "answered otherwise on the outer board")
-    await board.answer(asked.question, choice, by=given.value.by)
+    for voter in answer.voters or (answer.by,):
+        await board.answer(
+            asked.question, answer.choice, by=voter, note=answer.note, values=answer.values
+        )
 
 
 async def _charge(turn: Turn[Any], board: Board, paid: tuple[int, float]) -> tuple[int, float]:
