@@ -31,8 +31,8 @@ _BEARING_ON_CLAIMS = (Task, Claim, TaskResult, Pause)
 class Agent(Member):
     """An async context manager that keeps a heartbeat. What it holds is freed when it leaves.
 
-    After `timeout` seconds of silence, any open board declares it dead: its locks and tasks pass
-    on, and it can commit nothing more. Heartbeats run on the event loop, so do not block that.
+    After `timeout` seconds without one, any open board declares it dead: its locks and tasks are
+    released, and its writes are refused. Heartbeats run on the event loop, so do not block it.
     """
 
     def __init__(self, board: Board, id: str, *, role: str = "", timeout: float = 30.0) -> None:
@@ -49,7 +49,7 @@ class Agent(Member):
     ) -> Locking:
         """Take a lock or raise `LockConflict`. Await this, or use it in `async with`.
 
-        `wait` queues for it, without end or for some seconds, and raises `Deadlock` if the holder
+        `wait` queues for it, indefinitely or for some seconds, and raises `Deadlock` if the holder
         is in turn waiting for this agent.
         """
         request = self._request(resource_type, resource_id, mode)
@@ -68,7 +68,7 @@ class Agent(Member):
         """Take the first ready task that suits this agent's role, or return None.
 
         Given an id, take that one or raise `Conflict` with the reason. `wait` waits for a task,
-        without end or for some seconds.
+        indefinitely or for some seconds.
         """
         patience = Patience(self.board, wait, *_BEARING_ON_CLAIMS)
         return await self._claim(task, patience, lambda: patience.over)

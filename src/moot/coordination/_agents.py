@@ -27,7 +27,7 @@ class AgentInfo:
     id: str
     role: str
     status: AgentState
-    """`Blocked` while it waits for a lock, and otherwise what it last said."""
+    """`Blocked` while it waits for a lock, and otherwise what it last reported."""
     current_operation: str
     task: str | None
     started_at: datetime
@@ -37,14 +37,14 @@ class AgentInfo:
     presence: str
     """Retract this to declare the agent dead."""
     last_heartbeat: datetime | None = None
-    """Heartbeats are not in a snapshot, so only `roll_call` gives this."""
+    """Heartbeats are not in a snapshot, so only `roll_call` sets this."""
     stale: bool = False
     died_at: datetime | None = None
     """When it was declared dead."""
 
 
 def agents(view: View) -> list[AgentInfo]:
-    """Give the agents that have joined, and have neither left nor been declared dead, by id."""
+    """Return the agents that have joined, and have neither left nor been declared dead, by id."""
     held: defaultdict[str, list[LockInfo]] = defaultdict(list)
     wanted: defaultdict[str, list[RequestInfo]] = defaultdict(list)
     for lock in locks(view):
@@ -56,7 +56,7 @@ def agents(view: View) -> list[AgentInfo]:
 
 
 async def roll_call(board: Board) -> list[AgentInfo]:
-    """Give the agents with their last heartbeats, and then those that were lately declared dead.
+    """Return the agents with their last heartbeats, then those recently declared dead.
 
     One whose heartbeat is overdue by this machine's clock is marked `stale` too, although it keeps
     what it holds until some open board has watched it stay silent for the whole timeout.

@@ -8,11 +8,11 @@ _SHOWN = 12
 
 
 class Conflict(MootError):
-    """The request is sound, but others have got there first."""
+    """The request is valid, but conflicts with what another agent holds or has done."""
 
 
 class NotHolder(Conflict):
-    """The agent does not hold the lock or the task that it tried to give up."""
+    """The agent does not hold the lock or the task that it tried to release."""
 
 
 class NotOwner(Conflict):
@@ -20,7 +20,7 @@ class NotOwner(Conflict):
 
 
 class LockConflict(Conflict):
-    """A lock was refused. `holder` is the agent that is in the way."""
+    """A lock was refused. `holder` is the agent that blocks it."""
 
     def __init__(self, message: str, holder: str = "") -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class LockConflict(Conflict):
 
 
 class Deadlock(LockConflict):
-    """Waiting would never end. `path` has the agents in the circle, the first one twice."""
+    """Waiting would never end. `path` has the agents in the cycle, the first one twice."""
 
     def __init__(self, message: str, holder: str = "", path: Sequence[str] = ()) -> None:
         super().__init__(message, holder)

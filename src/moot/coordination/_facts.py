@@ -92,7 +92,7 @@ class Coordination(Fact, name="moot.Coordination"):
 
 
 class AgentStatus(Coordination, key="id", name="moot.coordination.AgentStatus"):
-    """What a live agent last said of itself. Withdrawn when it leaves or goes silent."""
+    """A live agent's last reported status. Withdrawn when it leaves or is declared dead."""
 
     id: Name
     role: Text = ""
@@ -172,7 +172,7 @@ class Message(Coordination, lasting=True, name="moot.coordination.Message"):
 
 
 class Pause(Coordination, key=(), lasting=True, name="moot.coordination.Pause"):
-    """While this stands, no task is handed out."""
+    """While this is live, no task can be claimed."""
 
     by: Name
     reason: Text = ""

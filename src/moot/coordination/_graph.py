@@ -53,11 +53,11 @@ class Explanation:
     waiting_for: tuple[str, ...] = ()
     """Its own dependencies that are not done."""
     blockers: tuple[Blocker, ...] = ()
-    """Where those lead in the end."""
+    """The tasks that ultimately block it."""
 
 
 class TaskGraph(Mapping[str, TaskInfo]):
-    """The tasks of a snapshot by id. `update` moves it on at the cost of what has changed."""
+    """The tasks of a snapshot by id. `update` costs time only for what has changed."""
 
     def __init__(self, view: View) -> None:
         self._view = view

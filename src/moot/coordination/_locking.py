@@ -16,7 +16,7 @@ from moot.coordination._waiting import Patience, clear_up
 
 
 class HeldLock:
-    """A granted lock. As a context manager, it is released on the way out."""
+    """A granted lock. As a context manager, it is released on exit."""
 
     def __init__(self, keeper: "Keeper", request: LockRequest, info: LockInfo) -> None:
         self._keeper, self._request, self._released = keeper, request, False

@@ -34,7 +34,7 @@ class RequestInfo:
     agent: str
     since: datetime
     held_by: tuple[str, ...]
-    """The agents whose locks are in the way."""
+    """The agents whose locks block it."""
     entry: str
 
 

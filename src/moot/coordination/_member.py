@@ -33,7 +33,7 @@ class Member(Operator):
 
     @property
     def alive(self) -> bool:
-        """False before it joins, after it leaves, and once it has read of its own death."""
+        """False before it joins, after it leaves, and once it learns that it was declared dead."""
         return bool(self._exits and self._lease and self._lease.alive)
 
     async def __aenter__(self) -> Self:
@@ -79,12 +79,12 @@ class Member(Operator):
     async def post(
         self, fact: Fact, *, because: Iterable[str] = (), replaces: str | None = None
     ) -> Receipt:
-        """Do as `board.post` does, in this agent's name. Raises `Fenced` once it is dead."""
+        """Like `board.post`, in this agent's name. Raises `Fenced` once it is dead."""
         self._check_alive()
         return await self.board.post(fact, author=self.id, because=because, replaces=replaces)
 
     async def transact(self, fn: Callable[[Turn[Any]], Awaitable[T] | T]) -> T:
-        """Do as `board.transact` does, in this agent's name. Raises `Fenced` once it is dead."""
+        """Like `board.transact`, in this agent's name. Raises `Fenced` once it is dead."""
 
         def attempt(turn: Turn[Any]) -> Awaitable[T] | T:
             self._check_alive()

@@ -54,7 +54,7 @@ class Operator:
     async def plan(self, *tasks: Task, replace: bool = False) -> list[str]:
         """Add tasks, all or none, and return the ids that were new. Repeating a plan does nothing.
 
-        With `replace`, a task that has not started may be defined anew.
+        With `replace`, a task that has not started may be redefined.
         """
 
         def add(turn: Turn[Any]) -> list[str]:

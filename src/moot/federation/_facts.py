@@ -21,7 +21,7 @@ class SharedSupport(Fact, merge="entry", name="moot.SharedSupport"):
 
 
 class Dispatch(Fact, key=("origin", "author", "about"), name="moot.Dispatch"):
-    """The arrival of a shared conclusion, which rests on this and falls with it."""
+    """The arrival of a shared conclusion, which is withdrawn if this is."""
 
     origin: str
     author: str
@@ -32,7 +32,7 @@ class Dispatch(Fact, key=("origin", "author", "about"), name="moot.Dispatch"):
 
 
 class InnerQuestion(Question, name="moot.InnerQuestion"):
-    """A question that a nested board is waiting on, put to the people of the outer one."""
+    """A question that a nested board is waiting on, asked on the outer board."""
 
     board: str
     question: str

@@ -45,7 +45,7 @@ def nested(
 ) -> Source:
     """Make a source that runs `team` on a new board in the store `url` for each of its triggers.
 
-    The facts that woke it are the inner board's input, and what the team wrote of the types in
+    The triggering facts are the inner board's input, and what the team wrote of the types in
     `gives` is its output. `control` and `limits` govern the inner runs. The other options are those
     of `@on`: a `name` is needed, and there is no `timeout` unless you set one.
     """

@@ -18,8 +18,8 @@ class Federation:
     """Open boards that share summaries of their conclusions.
 
     A board is known to the others by its name, or by its key if `boards` is a mapping. `links` are
-    pairs of those names, sender first; by default each board tells every other. `where` picks the
-    conclusions to share. A board shares only what stands on its own findings, unless `derived` is
+    pairs of those names, sender first; by default each sends to every other. `where` picks the
+    conclusions to share. A board shares only what rests on its own findings, unless `derived` is
     set, which needs links that form no loop.
     """
 
@@ -41,7 +41,7 @@ class Federation:
         self._links = [Link(a, named[a], b, named[b], where, derived) for a, b in pairs]
 
     async def sync(self) -> int:
-        """Bring every board up to date, and say how many copies were sent, changed or withdrawn."""
+        """Bring every board up to date, and count the copies sent, changed or withdrawn."""
         total = 0
         while changes := sum([await link.sync() for link in self._links]):
             total += changes
@@ -50,7 +50,7 @@ class Federation:
     async def follow(self, pause: float = 0.2) -> None:
         """Keep the boards up to date until cancelled, with `pause` seconds between two passes.
 
-        A store that cannot be reached holds up only the links of its boards.
+        A store that cannot be reached delays only the links of its boards.
         """
         tasks = [asyncio.create_task(_follow(link, pause)) for link in self._links]
         try:

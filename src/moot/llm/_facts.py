@@ -14,7 +14,7 @@ class ToolRequest(Fact, name="moot.ToolRequest"):
     tool: str
     arguments: dict[str, Any]
     metadata: dict[str, Any] | None = None
-    """What the tool gave to `CallDeferred`."""
+    """What the tool passed to `CallDeferred`."""
 
 
 class ToolResult(Fact, key="call", name="moot.ToolResult"):

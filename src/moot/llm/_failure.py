@@ -18,7 +18,7 @@ class Fault(StrEnum):
     TOO_MANY_REQUESTS = "too_many_requests"
     """One trigger took more requests than the source allows."""
     REJECTED = "rejected"
-    """The provider would not take the request, for want of credit or for another reason."""
+    """The provider rejected the request, for lack of credit or another reason."""
     TOOL_RESULT = "tool_result"
     """A tool ran, and its result cannot be stored or used."""
     RATE_LIMITED = "rate_limited"
@@ -34,7 +34,7 @@ LONGEST_WAIT = 60.0
 
 
 class ModelFailure(MootError):
-    """A model gave no usable answer. The message begins with the name of the fault."""
+    """A model returned no usable answer. The message begins with the name of the fault."""
 
     def __init__(self, fault: Fault, detail: str, retry_after: float = 0.0) -> None:
         super().__init__(fault, detail, retry_after)

@@ -63,7 +63,7 @@ class Inquiry(Fact, merge=True, name="moot.Inquiry"):
 
 
 class Passage(Fact, merge=("origin", "text"), name="moot.Passage"):
-    """Something for the panel to read. Where not all fit, those of the greatest weight do."""
+    """Something for the panel to read. If not all fit, those with the highest weight are used."""
 
     origin: str
     text: str

@@ -37,7 +37,7 @@ class Projection:
 
 
 def estimate_tokens(text: str) -> int:
-    """Guess how many tokens a text takes, erring on the high side for most tokenizers."""
+    """Estimate how many tokens a text takes, erring on the high side for most tokenizers."""
     return len(_PIECES.findall(text)) + (len(text.encode(errors="replace")) - len(text)) // 2
 
 

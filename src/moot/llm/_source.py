@@ -53,7 +53,7 @@ def model_source(
     `model` is a pydantic-ai name, a `Model`, or your own `Agent`. `output` is a fact class, or a
     list or union of them, and by default the agent's output type.
 
-    The model sees what woke the source, then as much of the regions in `reads` (or of what
+    The model sees the triggering entries, then as much of the regions in `reads` (or of what
     `shows(turn)` returns) as fits in `context` tokens. `history` makes it a chat: the entries of
     those classes (or those that `history(turn)` returns) are sent as earlier messages.
     `accept(reply, turn)` may turn a reply into facts, or raise ValueError to send it back. It may

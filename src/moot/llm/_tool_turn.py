@@ -31,7 +31,7 @@ def current_turn() -> Turn[Any]:
     """Return the turn, inside a tool of an agent that runs as a source.
 
     Its `idempotency_key` and its `once` keys belong to this one tool call, and are the same on
-    every try at it. What the tool posts commits with the agent's output.
+    every attempt. What the tool posts commits with the agent's output.
     """
     try:
         return cast(Turn[Any], current.get())

@@ -29,7 +29,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Credential:
-    """What a token stands for."""
+    """The identity and permissions of a token."""
 
     name: str
     """The author of all that is written with it."""

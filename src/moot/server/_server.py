@@ -16,8 +16,8 @@ Message = MutableMapping[str, Any]
 class Server:
     """Serves the boards of a store, or one `Board` that you keep open.
 
-    Run it with any ASGI server, or mount it in your own app. A mounted app hears nothing of
-    start-up and shutdown, so put `async with server:` in your app's lifespan.
+    Run it with any ASGI server, or mount it in your own app. A mounted app gets no
+    start-up or shutdown events, so put `async with server:` in your app's lifespan.
 
     `name` is the board that the dashboard opens first, in place of its home page. `hosts` are the
     names by which the server is reached, besides loopback, and `origins` are other sites whose

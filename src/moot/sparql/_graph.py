@@ -35,7 +35,7 @@ class Graph:
     """A board as RDF: built at the first query, and brought up to date before each one.
 
     An async context manager. Queries run one at a time in a child process, which is killed when
-    one takes over `timeout` seconds or is cancelled. An answer past `max_rows` is refused whole.
+    one takes over `timeout` seconds or is cancelled. A result over `max_rows` is an error.
     """
 
     def __init__(self, board: Board, *, timeout: float = 30.0, max_rows: int = 1_000_000) -> None:

@@ -40,7 +40,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 class Results:
-    """What SELECT, ASK, CONSTRUCT or DESCRIBE gave."""
+    """The result of SELECT, ASK, CONSTRUCT or DESCRIBE."""
 
     def __init__(self, kind: str, data: bytes) -> None:
         self._kind, self._data = kind, data

@@ -10,7 +10,7 @@ _OWN_TYPES = {type_iri(name) for name in ("AgentStatus", "Lock", "LockRequest", 
 
 
 class Triple(Fact, key=("subject", "predicate", "object"), name="moot.sparql.Triple"):
-    """A statement made by SPARQL Update. Each term is spelt as in N-Triples."""
+    """A statement made by SPARQL Update. Each term is in N-Triples syntax."""
 
     # Keyed and not merged, since a merged value that was deleted could never be inserted again.
     subject: str

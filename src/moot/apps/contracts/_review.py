@@ -28,13 +28,13 @@ async def review(
     by: str = "user",
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Report:
-    """Review one contract, and give the report that `moot review --format json` prints for it.
+    """Review one contract, and return the report that `moot review --format json` prints for it.
 
-    Its board is named after the file's content, so a stored review is resumed and not repeated.
-    `amendments` join it there, and the report is of the contract as they leave it. `sources` join
+    Its board is named after the file's content, so a stored review is resumed, not repeated.
+    `amendments` are added to it, and the report covers the contract as amended. `sources` join
     the team, and so do two rivals backed by `model`, which is whatever `moot.llm.model_source`
     takes. `progress` is called before each page that needs OCR, with the file's path, the page's
-    count and the number of such pages. A file that cannot be read gives a report that says why.
+    count and the number of such pages. For an unreadable file, the report says why.
     """
     contract, *later = (File(fspath(one), progress) for one in (path, *amendments))
     return await review_files(

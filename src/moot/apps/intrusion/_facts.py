@@ -69,9 +69,9 @@ class Finding(Evidence, merge=True):
     domain: str = ""
     hash: str = ""
     realm: str = ""
-    """The domain in the host's full name, which tells it from a namesake."""
+    """The domain in the host's full name, to tell apart hosts with the same name."""
     service: str = ""
-    """What the log is of, such as a web server or AWS, for one that names no host."""
+    """The logging service, such as a web server or AWS, if the log names no host."""
     operation: str = ""
     """A cloud provider's name for the call."""
     affected: str = ""
@@ -79,7 +79,7 @@ class Finding(Evidence, merge=True):
     access_keys: tuple[str, ...] = ()
     """The ids of the access keys that signed the call, or that it issued."""
     strangers: int = 0
-    """How many outside addresses it sums up, if it stands for many."""
+    """The number of outside addresses, if it groups several."""
     leads: tuple[Lead, ...] = ()
     records: tuple[Sample, ...] = ()
     rules: tuple[Credit, ...] = ()
@@ -96,7 +96,7 @@ class Finding(Evidence, merge=True):
 
 
 class Settings(Fact, key=(), name="intrusion.Settings"):
-    """How the case is read and judged. Replacing it has the whole case examined again."""
+    """How the case is read and judged. Replacing it re-examines the whole case."""
 
     thresholds: Thresholds = Thresholds()
     inside: tuple[str, ...] = ()
@@ -112,11 +112,11 @@ class Settings(Fact, key=(), name="intrusion.Settings"):
     hosts: tuple[str, ...] = ()
     """If there are any, records that name another host are left out."""
     allow: tuple[str, ...] = ()
-    """Addresses, `account:NAME` and `rule:NAME`, whose findings are set aside."""
+    """Addresses, `account:NAME` and `rule:NAME`, whose findings are suppressed."""
     min_level: Level = "informational"
-    """The least that the report lists. The verdicts weigh every level all the same."""
+    """The lowest level that the report lists. The verdicts still use every level."""
     digests: tuple[str, str] = ("", "")
-    """Of the rules and of the formats, so that editing those files counts as a change."""
+    """Hashes of the rule and format files, so that editing them counts as a change."""
 
 
 class RulePack(Fact, key=()):
@@ -197,7 +197,7 @@ class Incidents(Fact, key=()):
 
 
 class Advice(Fact, merge=True):
-    """What to do: at once, or now that a question is settled."""
+    """Recommended steps: immediate ones, or those that follow from a verdict."""
 
     about: str
     verdict: str

@@ -15,7 +15,7 @@ class Thresholds(BaseModel):
     burst_seconds: PositiveInt = 600
     """The window in which a burst is counted."""
     failed_logons: PositiveInt = 5
-    """Failed logons from one place in a burst."""
+    """Failed logons from one origin in a burst."""
     slowly_sprayed_accounts: PositiveInt = 20
     """Accounts failed, at any pace."""
     sprayed_accounts: PositiveInt = 5
@@ -25,9 +25,9 @@ class Thresholds(BaseModel):
     guessing_addresses: PositiveInt = 10
     """Outside addresses that make guessing one spread-out attack."""
     summed_strangers: PositiveInt = 4
-    """Outside addresses whose failed attempts on one target are summed up in one finding."""
+    """Outside addresses whose failed attempts on one target are grouped in one finding."""
     discovery_commands: PositiveInt = 3
-    """Different survey commands in a burst."""
+    """Different discovery commands in a burst."""
     swept_hosts: PositiveInt = 10
     """Hosts that one client reaches in a burst."""
     scanned_ports: PositiveInt = 15
@@ -41,7 +41,7 @@ class Thresholds(BaseModel):
     stray_requests: PositiveInt = 20
     """Failed hostile requests that make an alert, if under 1% of the log."""
     refused_requests: PositiveInt = 10
-    """Refusals of one client at one page, before it gives in."""
+    """Refusals of one client at one page, before a request succeeds."""
     shell_requests: PositiveInt = 50
     """Posts to a script with a single user."""
     tunnel_names: PositiveInt = 30
@@ -49,7 +49,7 @@ class Thresholds(BaseModel):
     tunnel_name_length: PositiveInt = 25
     """Characters that make a name long."""
     beacon_contacts: PositiveInt = 20
-    """Contacts needed to judge a rhythm."""
+    """Contacts needed to detect a regular interval."""
     beacon_jitter_percent: PositiveInt = 15
     """How far a beacon's gaps may vary."""
     upload_bytes: PositiveInt = 50_000_000
@@ -77,7 +77,7 @@ class Thresholds(BaseModel):
     refused_prompts: PositiveInt = 5
     """MFA prompts for one account that fail in a burst."""
     remote_logon_seconds: _Span = 30
-    """How soon after a remote logon an action is put down to it."""
+    """How soon after a remote logon an action is attributed to it."""
     related_hours: _Span = 24
     """The longest pause within one incident."""
     findings_per_kind: PositiveInt = 100

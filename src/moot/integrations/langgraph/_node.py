@@ -37,10 +37,10 @@ def board_node(
     limits: Limits | None = None,
     tracer: Tracer | None = None,
 ) -> Runnable[Any, Any]:
-    """Make a node that posts `inputs(state)` to a new board, runs `team` and gives `outputs(view)`.
+    """Make a node that posts `inputs(state)` to a new board, runs `team`, returns `outputs(view)`.
 
-    The graph's runtime context is the team's `deps`. A run that fails or is cut off raises
-    `MootError`. With a `url` the board is stored, and a node that is tried again takes it up where
+    The graph's runtime context is the team's `deps`. A run that fails or hits a limit raises
+    `MootError`. With a `url` the board is stored, and a node that is retried resumes from where
     it stopped. With `interrupts`, questions for a human interrupt the graph, to be answered by
     `Command(resume={question_id: choice})`.
     """

@@ -46,7 +46,7 @@ def graph_source(
 ) -> Source:
     """Make a source that runs `graph` on `inputs(fact)`, and posts `outputs(final_state)`.
 
-    The options are those of `@on`, and `writes` must name each class that `outputs` gives. The
+    The options are those of `@on`, and `writes` must name each class that `outputs` returns. The
     run's `deps` are the graph's runtime context, and its models' tokens count against budgets. A
     finished result is kept, and a graph with a checkpointer also resumes from its last step. Its
     interrupts and breakpoints become questions, and only their answers resume it.

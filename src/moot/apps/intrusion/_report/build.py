@@ -28,7 +28,7 @@ _SCOPE = {"since", "until", "hosts", "allow", "min_level"}
 
 
 def report(view: View, result: Result | None = None) -> dict[str, Any]:
-    """Give what `moot investigate --format json` prints. `result` adds how the run ended."""
+    """Return what `moot investigate --format json` prints. `result` adds how the run ended."""
     entries = {entry.id: entry for entry in view.all(Finding)}
     findings = told_apart({id: entry.value for id, entry in entries.items()})
     sorted_out = view.get(Incidents)
