@@ -1,6 +1,6 @@
 """One small team for each way in which a source can read and write."""
 
-from moot import Batch, Fact, Join, Revived, Settled, Turn, Withdrawn, on
+from moot import Batch, Fact, Gather, Join, Revived, Settled, Turn, Withdrawn, on
 
 
 class Order(Fact, name="kinds.Order"):
@@ -60,7 +60,7 @@ def add(name, trigger, fn, *, reads=(), read=rows, then=False, strict=False, **r
         return last(k="all", v=a.v + (total.value.v if total else 0))
 
     triggers = trigger if isinstance(trigger, tuple) else (trigger,)
-    body = two if isinstance(trigger, Join) else one
+    body = two if isinstance(trigger, Join | Gather) else one
     team = [on(*triggers, name=name, writes=out, reads=reads, strict=strict)(body)]
     if then:
         last = fact(out.__name__ + "Next", **({} if then is True else {"key": "k"}))
@@ -228,3 +228,24 @@ add(
 add("total_of_totals", Order, running, key="k", **TOTAL)
 add("total_of_batches", SOON, lambda out, os, _: out(k="b", v=sum(o.qty for o in os)), **TOTAL)
 add("keyed_copy_of_total", Order, running, key="k", then="keyed", read=nonzero)
+
+
+def add_gather(name, **rules):
+    """An order fans out into notes that look its price up, and these are gathered again."""
+    note = fact(name.title().replace("_", "") + "Note", key="k")
+
+    @on(Order, name=name + "_notes", reads=Price, writes=note)
+    async def split(order: Order, turn: Turn):
+        price = turn.get(Price, order.item)
+        cents = price.value.cents if price else 0
+        return [note(k=f"{order.n} {part}", v=cents) for part in range(cents % 3)]
+
+    def total(out, order, notes, _):
+        return out(k=str(order.n), v=sum(one.v for one in notes))
+
+    add(name, Gather(note, per=Order), total, **rules)
+    KINDS[name][0].append(split)
+
+
+add_gather("gather_to_record")
+add_gather("gather_to_keyed", key="k", then=True)

@@ -97,11 +97,12 @@ class _Trial:
 
 
 def _complete(job: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """Run without the warnings that a half-filled board gives rise to. Failures are reported."""
-    logger = logging.getLogger("moot.run")
-    was, logger.disabled = logger.disabled, True
+    """Run without logging the crashes and gaps that a history causes. Failures are reported."""
+    logger = logging.getLogger("moot")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
     try:
         with new_runner() as runner:
             return runner.run(job())
     finally:
-        logger.disabled = was
+        logger.setLevel(level)
