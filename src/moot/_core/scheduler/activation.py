@@ -19,7 +19,7 @@ from moot._core.model.records import Ending, Finish, Start, StoredJustification
 from moot._core.scheduler import failures
 from moot._core.scheduler.agenda import Agenda
 from moot._core.scheduler.calling import Caller, CallParts, triggers_of
-from moot._core.scheduler.jobs import GONE, PARKED, QUEUED, RUNNING
+from moot._core.scheduler.jobs import GONE, PARKED, RUNNING
 from moot._core.scheduler.queues import Call, SourceQueue
 from moot._core.state.draft import CommitResult, Draft, GateCheck
 from moot._core.state.graph import Interrupt
@@ -212,16 +212,18 @@ class Activation(Caller):
             self._count(result)
         if self._stopped:
             self._set_aside()
+        history = parts.session.replica.state.sources[queue.name]
+        for call in self._made if result and self.ending is _DONE else ():
+            for job in call:
+                if history.done_with(job.trigger):
+                    queue.move(job, GONE)
+                else:  # Its own commit has reopened it.
+                    job.round, job.again, job.retry = self.round + 1, 0, None
+                    job.released = job.forced = False
         for call in self.calls:
             for job in call:
-                if job.state is not RUNNING:
-                    continue
-                if result and self.ending is _DONE and call in self._made:
-                    # If it is still wanted, its own commit has reopened it.
-                    job.round, job.again = self.round + 1, 0
-                    job.released = job.forced = False
-                    job.retry = None
-                queue.move(job, queue.obstacle(job) or QUEUED)
+                if job.state is RUNNING:
+                    queue.place(job)
         if queue.jobs:
             parts.agenda.rank(queue)
         elif queue.is_function:

@@ -86,7 +86,10 @@ class Inbox:
             self.park([job], error)
             return None
         jobs.register(job)
-        jobs.move(job, jobs.obstacle(job) or QUEUED)
+        if trigger in history.handled or job.line is not None or self.groups or self.timed:
+            jobs.place(job)
+        else:
+            jobs.move(job, QUEUED)  # If anything is in its way, `first` finds that out.
         return job
 
     def park(self, some: Sequence[Job], error: BaseException) -> None:

@@ -15,7 +15,7 @@ A job holds ids and never entries, since the state may be rebuilt beneath it.
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import StrEnum
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any
@@ -30,7 +30,7 @@ from moot._core.state.graph import FALLEN, HELD, CommitInfo, NeedsArchive
 from moot._core.state.state import State
 
 
-class JobState(Enum):
+class JobState(StrEnum):
     NEW = "new"
     QUEUED = "queued"
     """It can start, as soon as its inbox has enough for a call."""

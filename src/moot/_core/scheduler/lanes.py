@@ -105,7 +105,7 @@ class Lanes:
                 self._step_down()
 
     async def _lead(self, token: object) -> None:
-        run, parts = self._run, self._run.parts
+        run, parts, agenda = self._run, self._run.parts, self._run.agenda
         committer, replica, clock = (
             run.session.committer,
             run.session.replica,
@@ -115,22 +115,23 @@ class Lanes:
         steps = 0
         while not self._closing:
             run.notice()
-            now = clock()
-            overdue = len(self._unsaved) >= _MAX_UNSAVED or now - saved > _MAX_UNSAVED_SECONDS
-            can_commit = committer.queue and not replica.committing
-            if run.agenda.ranked and not (overdue and can_commit) and (activation := self._next()):
+            activation = self._next() if agenda.ranked else None
+            if activation:
                 activation.on_waiting = self._hand_over
                 await activation.run(self._perform(activation))
                 if self._leader is not token:
                     if self._leader is not None:
                         return
-                    self._leader, steps = token, _MAX_STEPS  # Others may be about to finish too.
-            elif can_commit:
-                await committer.commit_next()
-                saved = clock()
-            elif not parts.answered:
+                    self._leader = token
+                    await asyncio.sleep(0)  # Others may be about to finish, and share the record.
+            now, steps = clock(), steps + 1
+            more = activation and agenda.ranked and len(self._unsaved) < _MAX_UNSAVED
+            if committer.queue and not replica.committing:
+                if not more or now - saved > _MAX_UNSAVED_SECONDS:
+                    await committer.commit_next()
+                    saved = clock() if agenda.ranked else now
+            elif not activation and not parts.answered:
                 return
-            steps += 1
             if now - resumed > _SLICE or steps > _MAX_STEPS:
                 await asyncio.sleep(0)
                 resumed, steps = clock(), 0
@@ -169,10 +170,11 @@ class Lanes:
     def _next(self) -> Activation | None:
         """Begin the best ranked activation that may start now."""
         run = self._run
-        agenda, running, now = run.agenda, run.parts.running, run.session.loop.time()
-        if run.halt or len(running) - len(self._unsaved) >= self._concurrency:
+        agenda, running, now = run.agenda, run.parts.running, run.now
+        unsaved = len(self._unsaved)
+        if run.halt or unsaved >= _MAX_UNSAVED or len(running) - unsaved >= self._concurrency:
             return None
-        if len(self._unsaved) >= _MAX_UNSAVED or (run.worker and any(one.alone for one in running)):
+        if run.worker and any(one.alone for one in running):
             return None
         put_off: list[Rank] = []
         try:

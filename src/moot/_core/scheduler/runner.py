@@ -92,6 +92,8 @@ class Run:
         self._crash: BaseException | None = None
         self._tested = self._revised = -1
         self._faults = 0
+        self.now = 0.0
+        """The loop's time at the last `notice`."""
 
     def __enter__(self) -> "Run":
         for warning in self.warnings:
@@ -177,7 +179,8 @@ class Run:
             raise error
         if replica.rebuilding:
             raise NeedsArchive
-        self._news, state, now = False, replica.state, self.session.loop.time()
+        self._news, state = False, replica.state
+        now = self.now = self.session.loop.time()
         while parts.answered:
             parts.answered.popleft().end()
         if parts.needs_archive:
