@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORE_TESTS := $(addprefix tests/,core history stores fleet workers testing federation integrations)
+CORE_TESTS := $(addprefix tests/,core reads effects history stores fleet workers testing federation integrations)
 
 .PHONY: run test lint bench campaigns pins
 

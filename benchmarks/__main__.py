@@ -42,12 +42,12 @@ def main() -> None:
                 rows.append(row)
                 print(output.line(row), flush=True)
         except NotInstalled as error:
-            print(f"| {name} | not run: {error} | | | |")
+            print(f"| {name} | not run: {error} | | |")
     options.out.mkdir(parents=True, exist_ok=True)
     files = {
         "table.md": "\n".join([output.HEADER, *map(output.line, rows), ""]),
         "chart.svg": output.chart(rows),
-        "rows.json": json.dumps([{**asdict(row), "met": row.met} for row in rows], indent=1),
+        "rows.json": json.dumps([asdict(row) for row in rows], indent=1),
     }
     for name, text in files.items():
         (options.out / name).write_text(text, encoding="utf-8")

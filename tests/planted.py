@@ -11,7 +11,14 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TESTS = ["tests/core", "tests/history", "tests/workers", "tests/stores"]
+TESTS = [
+    "tests/reads",
+    "tests/effects",
+    "tests/core",
+    "tests/history",
+    "tests/workers",
+    "tests/stores",
+]
 
 BUGS = {
     "commit: a lost race counts as won": (
@@ -92,20 +99,28 @@ BUGS = {
 }
 
 
-def first_failure(file, sound, faulty):
+def first_failure(file=None, sound="", faulty=""):
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(shutil.copytree(ROOT / "src" / "moot", Path(folder) / "moot"))
-        path = copy / "_core" / file
-        assert path.read_text().count(sound) == 1, f"{file} no longer has {sound!r} once"
-        path.write_text(path.read_text().replace(sound, faulty))
+        if file:
+            path = copy / "_core" / file
+            assert path.read_text().count(sound) == 1, f"{file} no longer has {sound!r} once"
+            path.write_text(path.read_text().replace(sound, faulty))
         command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *TESTS]
         environment = os.environ | {"PYTHONPATH": folder}
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    failed = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")]
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    failed = [
+        line.split()[1]
+        for line in done.stdout.splitlines()
+        if line.startswith(("FAILED", "ERROR "))
+    ]
     return failed[0] if failed else None
 
 
 if __name__ == "__main__":
+    if broken := first_failure():
+        sys.exit(f"{broken} fails with no bug planted, so a failure would prove nothing.")
     missed = 0
     for name, bug in BUGS.items():
         test = first_failure(*bug)

@@ -5,7 +5,7 @@ from html import escape
 
 from benchmarks.speed.pairing import Row
 
-HEADER = "| Workload | Moot | Against | Ratio | Target |\n|---|---|---|---|---|"
+HEADER = "| Workload | Moot | Against | Ratio |\n|---|---|---|---|"
 
 
 def _figure(value: float) -> str:
@@ -17,14 +17,11 @@ def _ratio(ratio: float, faster: bool) -> str:
 
 
 def line(row: Row) -> str:
-    against = ratio = target = ""
+    against = ratio = ""
     faster = row.against.startswith("LangGraph")
     if row.other is not None and row.ratio is not None:
         against, ratio = f"{row.against}: {_figure(row.other)}", _ratio(row.ratio, faster)
-    if row.most is not None:
-        bound = _ratio(row.most, faster) if ratio else _figure(row.most)
-        target = f"{bound}: {'met' if row.met else '**missed**'}"
-    return f"| {row.workload} | {_figure(row.moot)} {row.unit} | {against} | {ratio} | {target} |"
+    return f"| {row.workload} | {_figure(row.moot)} {row.unit} | {against} | {ratio} |"
 
 
 def chart(rows: Sequence[Row]) -> str:

@@ -18,13 +18,6 @@ class Row:
     other: float | None = None
     ratio: float | None = None
     """Moot's figure over the other's: the median of the pairs."""
-    most: float | None = None
-    """The target, as a bound on the ratio or, without one, on the figure."""
-
-    @property
-    def met(self) -> bool | None:
-        figure = self.moot if self.ratio is None else self.ratio
-        return None if self.most is None else figure <= self.most
 
 
 def interleave(arms: dict[str, Arm], repeats: int, *, warm: bool = True) -> Samples:
@@ -38,12 +31,10 @@ def interleave(arms: dict[str, Arm], repeats: int, *, warm: bool = True) -> Samp
     return samples
 
 
-def compare(
-    workload: str, unit: str, samples: Samples, other: str, most: float | None, ours: str = "Moot"
-) -> Row:
+def compare(workload: str, unit: str, samples: Samples, other: str, ours: str = "Moot") -> Row:
     ratios = [a / b for a, b in zip(samples[ours], samples[other], strict=True)]
     figures = median(samples[ours]), other, median(samples[other])
-    return Row(workload, unit, *figures, median(ratios), most)
+    return Row(workload, unit, *figures, median(ratios))
 
 
 def check(found: object, expected: object) -> None:

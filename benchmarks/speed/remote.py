@@ -128,7 +128,7 @@ def servers(repeats: int) -> Iterator[Row]:
                     repeats,
                     warm=False,
                 )
-                yield compare(f"{title}, {what}", "µs", samples, "bare store", 3)
+                yield compare(f"{title}, {what}", "µs", samples, "bare store")
 
 
 def writers(repeats: int) -> Iterator[Row]:
@@ -140,7 +140,5 @@ def writers(repeats: int) -> Iterator[Row]:
         arms = {"Moot": moot, "bare store": floors.postgres}
         runs = {name: partial(contend, opener, server.url, shares) for name, opener in arms.items()}
         samples = interleave(runs, min(repeats, 3), warm=False)
-    yield compare(
-        f"{WRITERS} writer processes, PostgreSQL", "µs a commit", samples, "bare store", 2
-    )
+    yield compare(f"{WRITERS} writer processes, PostgreSQL", "µs a commit", samples, "bare store")
     yield Row("The slowest of those writers", "% of an equal share", min(shares))

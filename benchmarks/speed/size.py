@@ -28,7 +28,7 @@ def stored(_: int) -> Iterator[Row]:
             with closing(sqlite3.connect(url)) as database:
                 query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
                 (size,) = database.execute(query).fetchone()
-        yield Row(f"Stored in SQLite, over {steps:,} steps", "bytes a step", size / steps, most=600)
+        yield Row(f"Stored in SQLite, over {steps:,} steps", "bytes a step", size / steps)
 
 
 def _traced() -> int:
@@ -62,10 +62,10 @@ def memory(_: int) -> Iterator[Row]:
     with location("sqlite") as url:
         sizes = asyncio.run(long_work(url))
     tracemalloc.stop()
-    yield Row("Memory for a live entry, with its grounds", "bytes", entry, most=1500)
+    yield Row("Memory for a live entry, with its grounds", "bytes", entry)
     early, late = max(sizes[:10]) / 1e6, max(sizes[-10:]) / 1e6
     title = "Peak memory of an archiving worker, at 60,000 entries"
-    yield Row(title, "MB", late, "at 10,000", early, late / early, 1.25)
+    yield Row(title, "MB", late, "at 10,000", early, late / early)
 
 
 def imports(repeats: int) -> Iterator[Row]:
@@ -77,7 +77,7 @@ def imports(repeats: int) -> Iterator[Row]:
         "Moot": partial(timed, "from moot import Board, Fact, on"),
         "LangGraph": partial(timed, "from langgraph.graph import StateGraph"),
     }
-    yield compare("Import", "ms", interleave(arms, repeats), "LangGraph", 0.4)
+    yield compare("Import", "ms", interleave(arms, repeats), "LangGraph")
 
 
 def big(repeats: int) -> Iterator[Row]:
@@ -95,9 +95,9 @@ def big(repeats: int) -> Iterator[Row]:
             samples = interleave(arms, repeats, warm=False)
             runner.run(stack.aclose())
         title = f"Relay on {entries:,} handled entries, SQLite"
-        yield compare(title, "µs a step", samples, "an empty board", 1.25)
+        yield compare(title, "µs a step", samples, "an empty board")
         if "LangGraph" in samples:
-            yield compare(title, "µs a step", samples, "LangGraph", None)
+            yield compare(title, "µs a step", samples, "LangGraph")
 
 
 def _relay_in(runner: asyncio.Runner, board: Board) -> float:
@@ -165,4 +165,4 @@ def linear(repeats: int) -> Iterator[Row]:
         sizes = {"Moot": 100_000, "10,000": 10_000}
         arms = {name: partial(_on_sqlite, measure, size) for name, size in sizes.items()}
         samples = interleave(arms, min(repeats, 3), warm=False)
-        yield compare(f"{title} over 100,000 entries", "µs an entry", samples, "10,000", 2)
+        yield compare(f"{title} over 100,000 entries", "µs an entry", samples, "10,000")

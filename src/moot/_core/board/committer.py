@@ -176,7 +176,7 @@ class Committer:
 
 
 def _backoff(losses: int) -> float:
-    """In a crowd, most must wait for any to get on. Those that have lost most wait least."""
+    """Back off under contention, and less for those that have lost most."""
     return 0.002 if losses < _CROWDED else 0.07 / losses
 
 

@@ -209,7 +209,7 @@ class SourceQueue(SourceJobs):
         return call[0].trigger in self.replica.state.history(self.name).trace.started
 
     def has_killed(self, calls: list[Call]) -> bool:
-        """Say whether a second worker has died on these. Run alone, they incriminate no others."""
+        """Say whether two workers have died on these. They then run alone, to spare the rest."""
         trace = self.replica.state.history(self.name).trace
         struck = (job.trigger for call in calls for job in call if job.trigger in trace.strikes)
         return any(trace.started.get(one) not in (None, self.settings.worker) for one in struck)
