@@ -205,7 +205,7 @@ class Board:
         """Reject an entry, and withdraw or outdate what rested on it.
 
         Only a person's retraction can close an escalation. Unless `person` says, any author counts
-        as one except a source and the entry's own finder.
+        as one except a source, and whoever posted the entry or what rests on it.
         """
         plan = corrections.retraction(_id(id), storable(reason), author, person)
         return await correct(self._session, plan, author, dry_run=dry_run)
@@ -235,7 +235,8 @@ class Board:
     ) -> Impact:
         """Mark all that a source has handled to be done again at the next run, by its code then.
 
-        A result that comes out equal changes nothing, and no effect is repeated.
+        A result that comes out equal changes nothing. No `once` call, lasting fact or retraction
+        is repeated.
         """
         return await correct(
             self._session, corrections.redo(_name(source)), author, dry_run=dry_run

@@ -1,13 +1,13 @@
 """Undoing part of a board, or having it done again. A plan is made on the state it changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 from moot._core.board.session import RUNTIME
 from moot._core.errors import BadInput
 from moot._core.model.builtin import Presence
 from moot._core.model.records import AnyOp, Redo, Restore, Retract, Retry, Revoke
-from moot._core.state.graph import CURRENT, NeedsArchive, Node
+from moot._core.state.graph import CURRENT, RETRACTION, NeedsArchive, Node
 from moot._core.state.source_history import SourceHistory
 from moot._core.state.state import State
 
@@ -19,12 +19,24 @@ USER = "user"
 """The default author, who is always a person."""
 
 
-def is_person(state: State, author: str, node: Node | None = None) -> bool:
-    """Guess, for a caller that does not say. A source is no person, nor is an entry's finder."""
+def is_person(state: State, author: str, nodes: Iterable[Node]) -> bool:
+    """Guess, for a caller that does not say.
+
+    A source is no person, and nor is whoever posted one of these entries or what rests on them.
+    """
     if author == USER:
         return True
-    found_it = node is not None and not node.kind.reserved and _is_finder(node, author)
-    return not (author == RUNTIME or state.history(author).trace.enlisted or found_it)
+    if author == RUNTIME or state.history(author).trace.enlisted:
+        return False
+    seen = set(stack := list(nodes))
+    while stack:
+        node = stack.pop()
+        if not node.kind.reserved and _is_finder(node, author):
+            return False
+        fresh = {result for use in node.uses if use.holds() for result in use.results} - seen
+        seen |= fresh
+        stack += fresh
+    return True
 
 
 def _is_finder(node: Node, author: str) -> bool:
@@ -34,7 +46,7 @@ def _is_finder(node: Node, author: str) -> bool:
 def retraction(entry_id: str, reason: str, author: str, person: bool | None) -> Plan:
     def plan(state: State) -> list[AnyOp]:
         node = state.node(entry_id)
-        by_person = is_person(state, author, node) if person is None else person
+        by_person = is_person(state, author, [node]) if person is None else person
         protected = node.kind.reserved and node.kind.name != PRESENCE
         if protected and not by_person and not _is_finder(node, author):
             raise PermissionError(
@@ -78,6 +90,7 @@ def rollback(
             raise BadInput(f"The board has commits 1 to {state.position}, not {position}.")
         if source is not None:
             _check_author(state, source)
+        by_agent = not is_person(state, author, state.nodes.values())
         ops: list[AnyOp] = []
         for node in state.nodes.values():
             if node.rejected or node.kind.reserved or (name and not node.is_a(name)):
@@ -91,7 +104,7 @@ def rollback(
                 if source in (None, c.author) and position in (None, c.position)
             }
             if len(chosen) == len(commits):
-                ops.append(Retract(node.id, reason, not is_person(state, author), bans=False))
+                ops.append(Retract(node.id, reason, by_agent, bans=False))
             elif chosen:
                 ops.append(Revoke(node.id, tuple(sorted(chosen))))
         return ops
@@ -104,8 +117,14 @@ def redo(source: str) -> Plan:
         history = history_of(state, source)
         if state.horizon:
             raise NeedsArchive
-        triggers = tuple(one for one in history.handled if state.trigger_is(one, CURRENT))
-        return [*([Redo(source, triggers)] if triggers else ()), *retry(source)(state)]
+        # One that retracted something would now find another entry to retract.
+        triggers = tuple(
+            trigger
+            for trigger, old in history.handled.items()
+            if state.trigger_is(trigger, CURRENT)
+            and all(kind != RETRACTION for kind, _ in old.effects)
+        )
+        return [Redo(source, triggers), *retry(source)(state)]
 
     return plan
 

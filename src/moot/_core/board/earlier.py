@@ -82,6 +82,19 @@ class Earlier:
                 return node.id
         return None
 
+    def wrote(self, region: str) -> bool:
+        return any(results[0][0].is_a(region) for results in self._results.values())
+
+    def companions(self) -> list[Node]:
+        """Return the results that stood beside its lasting ones, and were not built on another."""
+        every = (one for results in self._results.values() for one in results)
+        return [
+            node
+            for node, justification, replaced in every
+            if justification.holds()
+            and not (replaced or node.kind.lasting or node.rejected or justification.priors)
+        ]
+
     def stand_in(self, write: Write) -> str | None:
         """Return the id to give for a write that is left out, since its like has been written."""
         of_its_type = [node.id for node, *_ in self._results.get(write.kind.name, ())]

@@ -18,6 +18,7 @@ from moot._core.model.canonical import fingerprint
 from moot._core.model.fact import Rules
 from moot._core.model.records import Bind, Ending, Keep, Reserve, Spend
 from moot._core.state.draft import Draft
+from moot._core.state.graph import HELD
 from moot._core.state.state import State
 
 T = TypeVar("T")
@@ -39,6 +40,9 @@ class Effects(TrackedView):
     _calls_running = 0
     _has_acted = False
     _cancelled = False
+    _gave_up = False
+    """Its source has been told of the cancellation, so its work may be incomplete."""
+    _calls: dict[str, asyncio.Lock] | None = None
     _open_ = True
     _spent: Spend | None = None
     _cost: tuple[int, float] = (0, 0.0)
@@ -57,6 +61,7 @@ class Effects(TrackedView):
     @property
     def cancelled(self) -> bool:
         """Whether the trigger has fallen or the turn is over. Start no further calls then."""
+        self._gave_up |= self._cancelled
         return self._cancelled or not self._open_
 
     def spend(self, *, tokens: int = 0, usd: float = 0.0) -> None:
@@ -81,13 +86,15 @@ class Effects(TrackedView):
         on. The result is plain JSON, a fact, or of the type in `returns` or `fn`'s annotation.
         """
         name, kind = self._name(key), returns or once.annotated(fn)
-        if not (keep := self._stored(name)):
-            await self._announce()
-            self._calls_running += 1
-            try:
-                keep = await self._store(once.pack(name, await fn(), kind, self._classes))
-            finally:
-                self._calls_running -= 1
+        self._calls = self._calls or {}
+        async with self._calls.setdefault(name, asyncio.Lock()):  # Parallel tools may share a key.
+            if not (keep := self._stored(name)):
+                await self._announce()
+                self._calls_running += 1
+                try:
+                    keep = await self._store(once.pack(name, await fn(), kind, self._classes))
+                finally:
+                    self._calls_running -= 1
         result: T = once.unpack(keep, kind, self._classes)
         return result
 
@@ -179,11 +186,21 @@ class Effects(TrackedView):
         """Before a call, commit what a retry or another worker has to know of it."""
         if self._cancelled and not (self._writer.has_effects and self._announced):
             raise asyncio.CancelledError
+        if self._writer.has_effects and not self._announced and self._is_out_of_date():
+            raise self._wait((self._writer.author, self._triggers), lambda _: True)
         if self._looked or (self._grouped and not self._announced):
             if (await self._session.commit(self._announcement())).ending is not Ending.DONE:
                 raise self._wait((self._writer.author, self._triggers), self._is_free())
             self._reserved()
         self._announced = True
+
+    def _is_out_of_date(self) -> bool:
+        """Say whether a trigger, or a key that was read, has changed since the snapshot."""
+        state, keys = self._session.replica.state, self._draft.keys
+        if not all(state.trigger_is(one, HELD) for one in self._triggers):
+            return True
+        live = ((state.live(*key), seen) for key, seen in keys.items())
+        return any((node and node.id) != seen for node, seen in live)
 
     def _announcement(self) -> Draft:
         fence = self._draft.fence

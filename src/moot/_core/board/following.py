@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from moot._core.board.writer import Writer
 from moot._core.model.fact import Rules
 from moot._core.model.records import Follow, Read
+from moot._core.state.draft import Write
 
 MEMBER = "member"
 """The `call` of the read that stands for one entry of a gathered group."""
@@ -73,6 +74,16 @@ def for_questions(reads: Reads, writer: Writer) -> tuple[Read, ...]:
         read
         for read, rules in reads.items()
         if read.follow is Follow.ALL and not writer.may_write(rules)
+    )
+
+
+def for_transaction(reads: Reads, writes: Iterable[Write]) -> tuple[Read, ...]:
+    """Return the reads that void a question which a transaction asked."""
+    written = {name for write in writes for name in (write.kind.name, *write.kind.bases)}
+    return _with_modes(
+        (read, Follow.WITHDRAWALS if read.found and rules.key is None else Follow.ALL)
+        for read, rules in reads.items()
+        if rules.name not in written
     )
 
 

@@ -39,8 +39,8 @@ class Session:
         self.feeds = Feeds(replica)
         self.fences: dict[str, str] = {}
         """The presence under which each author writes."""
-        self.bookmarks: dict[str, tuple[object, int]] = {}
-        """Where each source stood when its last run here ended."""
+        self.bookmarks: dict[str, tuple[object, int, set[str]]] = {}
+        """For each source: the position at which its last run here ended, and what it had left."""
         self.looks = Looks()
         self._admitted: dict[str, Declare] = {}
         self.threads: dict[tuple[str, str], asyncio.Future[Any]] = {}

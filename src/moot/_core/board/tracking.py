@@ -130,7 +130,10 @@ class TrackedView(View):
         return self._with_own(nodes, rules)
 
     def _count(self, rules: Rules) -> int:
-        if self._buffer or self._draft.retracted or self._doubts or self._earlier:
+        region, earlier = self._state.region(rules.name), self._earlier
+        doubts = self._doubts and (region.outdated or region.changed > self._at)
+        hides = earlier and earlier.wrote(rules.space or rules.name)
+        if self._buffer or self._draft.retracted or doubts or hides:
             nodes = self._screen(View._all(self, rules, 0), rules)
             stored, count = len(nodes), len(self._with_own(nodes, rules))
         else:

@@ -135,6 +135,11 @@ class Turn(Effects, Generic[D]):
             writer.check_retraction(self._state, node)
         if node.slot:
             self._version((node.kind.space, node.slot.key))
+        elif node.justifications and node.status_at(self._at) in HELD:
+            # Of two turns that take the same entry away, only one may count on having done so.
+            self._draft.checks.append(
+                (node.kind.name, lambda state: not state.node(entry_id).rejected)
+            )
         self._wrote = Wrote.EFFECT
         self._draft.retracted.add(entry_id)
         # Taking back one's own finding does not stop another from finding it.
@@ -207,7 +212,11 @@ class Turn(Effects, Generic[D]):
             write.id = self._earlier.repeat_of(write)
         if write.id is None:
             # Two boards must not share a question's id, or a misrouted yes would be accepted.
-            board = self._session.name if write.fact.__rules__.personal else ""
+            board = (
+                f"{self._session.name} {self._state.origin}"
+                if write.fact.__rules__.personal
+                else ""
+            )
             times, index = (
                 self._earlier.times if self._earlier else 0,
                 len(writes) - self._first_write,
@@ -303,6 +312,8 @@ class Turn(Effects, Generic[D]):
             # What an earlier try did has happened, although this one saw no reason to do it.
             for fact in self._writer.unrecorded.get(self._triggers, ()):
                 self.post(fact)
+        if self._earlier and self._earlier.effects and self._wrote is Wrote.NOTHING:
+            self._repeat_results(self._earlier)
         if self._spent:
             self._draft.costs += self._take_spent()
         if self._grouped and self._wrote is Wrote.EFFECT and not self._announced:
@@ -326,6 +337,15 @@ class Turn(Effects, Generic[D]):
                 following.for_questions(self._reads, self._writer), () if partial else reads
             )
         return Call(size, () if partial else reads, *self._cost, partial)
+
+    def _repeat_results(self, earlier: Earlier) -> None:
+        """A redo that finds its own lasting fact, and stops there, means all else to stay too."""
+        looked = {read.region for read in self._reads or ()}
+        if looked.isdisjoint(kind for kind, _ in earlier.effects) or earlier.resumes:
+            return
+        for node in earlier.companions():
+            self.post(Entry(node, self._at, self._classes.find(node.kind)).value)
+        self._wrote = Wrote.EFFECT
 
     def _guard_questions(self, needed: tuple[Read, ...], followed: tuple[Read, ...]) -> None:
         """Give a question reads of its own, if its activation follows less than it needs."""
@@ -364,6 +384,8 @@ class Turn(Effects, Generic[D]):
             draft.checks = []  # It commits nothing that they would protect.
         elif self._searches:
             self._check_searches()
+        if self._reads and not self._writer.is_source:
+            self._guard_questions(following.for_transaction(self._reads, draft.writes), ())
         if gone := draft.retracted:
             # A source that retracts its own trigger does not mean its writes to fall with it.
             draft.implied = None

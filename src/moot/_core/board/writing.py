@@ -5,19 +5,22 @@ import random
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack
 from inspect import isawaitable
+from itertools import takewhile
 from os import urandom
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from moot._core.board.session import Session
+from moot._core.board.earlier import is_settled
+from moot._core.board.session import RUNTIME, Session
 from moot._core.board.turn import Turn
 from moot._core.board.writer import Writer
 from moot._core.errors import BadInput, Contended
 from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt
-from moot._core.model.records import Ending, StoredJustification
+from moot._core.model.records import AnyOp, Drop, Ending, StoredJustification
 from moot._core.state.draft import Draft, Write, check_text, ids_of
-from moot._core.state.graph import OUTDATED, NeedsArchive, Node
+from moot._core.state.graph import OUTDATED, ActivationRecord, NeedsArchive, Node
+from moot._core.state.state import State
 
 T = TypeVar("T")
 
@@ -87,6 +90,10 @@ async def transact(
                 session.record_later(writer.author, draft.costs)
                 await _wait_for_redo(session, turn._passed_over)
                 continue
+            if stale := _overwritten(session.replica.state, draft):
+                session.record_later(writer.author, draft.costs)
+                await session.commit(Draft(RUNTIME, ops=stale))
+                continue
             draft.whole = True
             outcome = await session.commit_as_author(draft)
             if outcome.ending is not Ending.STALE:
@@ -102,6 +109,22 @@ async def transact(
         f"The transaction ran {MAX_TRIES} times, and each time what it read had changed. Read "
         "less, use turn.peek() for reads that may lag, and write only through the turn."
     )
+
+
+def _overwritten(state: State, draft: Draft) -> list[AnyOp]:
+    """Withdraw the outdated versions of keys that a transaction writes.
+
+    It has read them as absent. Left in place, they would be redone beneath its write, and lost.
+    Withdrawn, they are redone on top of it.
+    """
+    ops: dict[ActivationRecord, AnyOp] = {}
+    for key in (write.key for write in draft.writes if write.key and state.outdated):
+        slot = state.slot(*key)
+        if slot and slot.top and slot.top.node.status is OUTDATED:
+            for version in takewhile(lambda one: not is_settled(one), reversed(slot.stack)):
+                if made := version.activation:
+                    ops[made] = Drop(made.commit.author, made.triggers)
+    return list(ops.values())
 
 
 async def _wait_for_redo(session: Session, node: Node) -> None:

@@ -283,6 +283,8 @@ class Finish(Op, tag="finish"):
     worker: str | None = None
     calls: tuple[Call, ...] = ()
     error: StoredError | None = None
+    whole: bool = False
+    """It was outrun or stale, but wrote only lasting facts. They all went in."""
 
 
 class Redo(Op, tag="redo"):

@@ -88,7 +88,9 @@ class Activation(Caller):
             parts.session.committer.deferred.pop(self, None)
         parts.usage.commits += 1
         draft = self.turn._close()
-        self._unanswered = 1
+        self._unanswered, draft.acted = 1, self.turn._has_acted
+        if self.turn._gave_up:
+            self.ending = Ending.OUTRUN  # Even if its trigger has come back since.
         if self._made:
             draft.gate, draft.finish = parts.gate, self._finish(self._made, self.ending)
             draft.finish.calls = tuple(self._stored)

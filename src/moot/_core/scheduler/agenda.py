@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from moot._core.scheduler.gather import GatherInbox
 from moot._core.scheduler.groups import SettledInbox, WhenInbox
 from moot._core.scheduler.inboxes import Fail, FailureInbox
-from moot._core.scheduler.jobs import CLAIMED, DEFERRED, RUNNING, RunSettings
+from moot._core.scheduler.jobs import CLAIMED, CUT, DEFERRED, RUNNING, RunSettings
 from moot._core.scheduler.queues import SourceQueue
 from moot._core.scheduler.redoing import Redoing
 from moot._core.scheduler.routing import Router
@@ -37,6 +37,7 @@ class Agenda:
         self.timed: dict[SourceQueue, None] = {}
         """The sources that time alone can make ready."""
         self._claimed: dict[SourceQueue, None] = {}
+        self._cut: dict[SourceQueue, None] = {}
         self._settling: list[SourceQueue] = []
         self._gathers: list[GatherInbox] = []
         self._failures: dict[str, list[FailureInbox]] = {}
@@ -70,6 +71,8 @@ class Agenda:
                 made = event.commit.activation
                 if made.triggers[0][0] == "#" if made else not event.kind.reserved:
                     self.redoing.last_input = now
+                    if self._cut:
+                        self._uncut(event)
             elif isinstance(event, Reopened):
                 if queue := self.queues.get(event.source):
                     queue.reopen(event.trigger, event.commit)
@@ -91,6 +94,15 @@ class Agenda:
                 inbox.see(node, event.commit)
         else:
             self.router.route(node, event.commit)
+
+    def _uncut(self, node: Node) -> None:
+        """Restart the redos that hit the round limit, when something that they read is posted."""
+        for queue in list(self._cut):
+            if any(map(node.is_a, queue.member.enlist.reads)) and not node.commit.activation:
+                handled = self._replica.state.history(queue.name).handled
+                for job in (job for job in queue.of(CUT) if job.trigger in handled):
+                    job.round = 1
+                    queue.place(job)
 
     def _parking(self, event: Parking) -> None:
         if not event.parked:
@@ -140,6 +152,8 @@ class Agenda:
         if queue.waiting:
             if CLAIMED in queue.waiting:
                 self._claimed[queue] = None
+            if CUT in queue.waiting:
+                self._cut[queue] = None
             if DEFERRED in queue.waiting:
                 self.redoing.pending[queue] = None
         if not queue.is_ranked:

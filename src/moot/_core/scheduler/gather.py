@@ -25,8 +25,8 @@ from moot._core.state.graph import HELD, CommitInfo, Justification, NeedsArchive
 from moot._core.state.state import State
 from moot._core.state.versions import order_of
 
-Obstacle = Job | bool
-"""A job to wait for, or whether there is something else, such as an open question."""
+Obstacle = Job | Callable[[], bool] | bool
+"""A job to wait for, a test of whether another worker is still at it, or whether there is more."""
 
 
 class GatherInbox(Inbox):
@@ -38,10 +38,10 @@ class GatherInbox(Inbox):
         self._per, self._gathered = trigger._regions[0], trigger._regions[1:]
         self._unchecked: dict[str, CommitInfo] = {}
         """Topics whose groups may have changed or become complete."""
-        self._awaited: dict[str, Job] = {}
+        self._awaited: dict[str, Job | Callable[[], bool]] = {}
         self._stalled: dict[str, CommitInfo] = {}
         """Topics that wait for something other than a job of this run."""
-        self._checked_at = 0
+        self._checked_at, self._checking = 0, False
 
     def see(self, node: Node, cause: CommitInfo, *, passed: bool = False) -> None:
         if node.is_a(self._per):
@@ -56,19 +56,30 @@ class GatherInbox(Inbox):
     def check(self) -> None:
         """Look at the topics that may have changed, and queue those whose groups are complete."""
         state = self._replica.state
+        if self._checking:  # Two sources may each gather what the other leads to.
+            return
         if self._stalled and self.jobs.settings.worker and state.position != self._checked_at:
             # Other workers' sources have no jobs here, so any commit may have been the last.
             self._unchecked, self._checked_at = self._stalled | self._unchecked, state.position
         for topic_id, cause in list(self._unchecked.items()):
             job = self.jobs.jobs.get(trigger_ids.group(topic_id))
             if job is None or job.state is not RUNNING:
-                self._check(state, topic_id, job, cause)
+                self._checking = True
+                try:
+                    self._check(state, topic_id, job, cause)
+                finally:
+                    self._checking = False
                 del self._unchecked[topic_id]
 
     def _check(self, state: State, topic_id: str, job: Job | None, cause: CommitInfo) -> None:
         jobs, topic, trigger = self.jobs, state.node(topic_id), trigger_ids.group(topic_id)
         awaited = self._awaited.get(topic_id)
-        if job and job.state is BLOCKED and awaited and awaited.state is not GONE:
+        if (
+            job
+            and job.state is BLOCKED
+            and awaited
+            and (awaited.state is not GONE if isinstance(awaited, Job) else awaited())
+        ):
             job.round = max(job.round, jobs.round_after(cause))
             return
         self._awaited.pop(topic_id, None)
@@ -106,9 +117,12 @@ class GatherInbox(Inbox):
             obstacle.followers = [*obstacle.followers, lambda: self._recheck(topic_id, cause)]
         else:
             self._stalled[topic_id] = cause
+            if callable(obstacle):
+                self._awaited[topic_id] = obstacle
 
     def _recheck(self, topic_id: str, cause: CommitInfo) -> None:
-        self._awaited.pop(topic_id, None)
+        if isinstance(self._awaited.get(topic_id), Job):
+            del self._awaited[topic_id]
         self._unchecked.setdefault(topic_id, cause)
         self.jobs.changed()
 

@@ -70,7 +70,7 @@ class Inbox:
                 return None
             cause = history.handled[trigger].cause or cause
         if nodes and trigger == nodes[0].id:
-            order = (nodes[0].commit.position << 32) + nodes[0].seq
+            order = (nodes[0].commit.position << 64) + (nodes[0].seq << 32)  # as `order_of`
         else:
             order = order_of(state, trigger, cause.position)
         round = cause.round + 1 if cause.position > jobs.settings.since else 1
@@ -332,7 +332,7 @@ class TimerInbox(Inbox):
         last = (trigger_ids.tick_number(self._next.trigger) or 0) if self._next else 0
         while (number := max(last, trace.ticks) + 1) <= (self.trigger.times or number):
             round = 1 if jobs.settings.worker else number - self._first
-            self._next = Job(trigger_ids.tick(number), self, (1 << 62) + number, round)
+            self._next = Job(trigger_ids.tick(number), self, (1 << 126) + number, round)
             self._next.since = (trace.ticked_at if last <= trace.ticks else 0) or now
             jobs.register(self._next)
             jobs.place(self._next)

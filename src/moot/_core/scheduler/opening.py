@@ -48,11 +48,11 @@ def _may_have_missed(state: State, member: Member) -> bool:
     return is_new and any(state.region(name).evicted for name in member.enlist.watches)
 
 
-def bookmark(session: Session, member: Member) -> int:
-    """Return the position up to which a source is known to have dealt with everything."""
-    identity, through = session.bookmarks.get(member.name, ((), 0))
-    usable = identity == member.identity and through >= session.replica.state.loaded_at
-    return through if usable else 0
+def bookmark(session: Session, member: Member) -> tuple[int, set[str]]:
+    """Return a position up to which a source has dealt with everything but some entries."""
+    identity, position, left = session.bookmarks.get(member.name, ((), 0, set[str]()))
+    usable = identity == member.identity and position >= session.replica.state.loaded_at
+    return (position, left) if usable else (0, set())
 
 
 def unfed(state: State, team: Team) -> list[str]:

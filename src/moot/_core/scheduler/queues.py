@@ -81,13 +81,14 @@ class SourceQueue(SourceJobs):
 
     # Filling.
 
-    def scan(self, after: int) -> None:
-        """Fill the inboxes from what has happened since a position."""
+    def scan(self, after: int, left: Iterable[str] = ()) -> None:
+        """Fill the inboxes from what has happened since a position, and what was left before."""
         state = self.replica.state
         history = state.history(self.name)
+        earlier = sorted(map(state.node, left), key=_seq)
         for inbox in self.inboxes:
             skipped = history.handled if type(inbox) is Inbox or inbox.groups else ()
-            found: list[list[Node]] = []
+            found: list[list[Node]] = [earlier]
             changes = []
             for region in map(state.region, inbox.trigger._regions):
                 recent = region.nodes[bisect_right(region.nodes, after, key=_position) :]

@@ -108,7 +108,7 @@ class Redoing:
         for name, queue in self._queues.items():
             for activation in filter(_needs_redo, state.history(name).waiting):
                 for trigger in activation.triggers:
-                    if _awaits(state, trigger, activation):
+                    if _awaits(state, redo.successor(state, trigger) or trigger, activation):
                         self._circular.setdefault(name, []).append(trigger)
                         self.unreviewed[queue] = None
         return bool(self.unreviewed)

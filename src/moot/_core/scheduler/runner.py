@@ -103,7 +103,7 @@ class Run:
             if any(one and one.tokens_per_input is not None for one in (budget, self.plan.limits)):
                 queue.is_over_budget = partial(self.usage.is_over_budget, queue)
             try:
-                queue.scan(opening.bookmark(self.session, queue.member))
+                queue.scan(*opening.bookmark(self.session, queue.member))
             except NeedsArchive:
                 self.parts.needs_archive = True
         self.session.replica.listeners.append(self._hear)

@@ -5,6 +5,7 @@ jobs. The sources of other workers are judged by what the log says of them.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from moot._core.board.replica import Replica
 from moot._core.model import trigger_ids
@@ -54,9 +55,19 @@ class Settling:
 
     def is_idle(self, regions: tuple[str, ...], own: SourceQueue | None = None) -> bool:
         """Of two sources that each wait for the other to settle, the higher ranked goes first."""
-        for name in self.leading_to(regions).sources:
+        waking = self.leading_to(regions).sources
+        # Work that changes what one of those has read will have it redone.
+        for name in self.leading_to(regions, by_reads=True).sources:
             queue = self._queues.get(name)
-            if queue is None:
+            if name not in waking:
+                busy = (
+                    (queue.is_busy() or queue.of(DEFERRED, CLAIMED))
+                    if queue
+                    else flow.behind(self._replica.state, self._sources[name])
+                )
+                if busy:
+                    return False
+            elif queue is None:
                 if self._is_busy_elsewhere(name, own):
                     return False
             elif queue.is_busy() or (queue.waiting and queue.of(DEFERRED, CLAIMED, CUT)):
@@ -70,7 +81,7 @@ class Settling:
 
     def stuck(self, regions: tuple[str, ...], own: SourceQueue | None = None) -> set[str]:
         state, found = self._replica.state, set[str]()
-        for name in self.leading_to(regions).sources:
+        for name in self.leading_to(regions, by_reads=own is None).sources:
             queue = self._queues.get(name)
             if queue is None:
                 triggers = list(state.history(name).trace.parked)
@@ -113,27 +124,36 @@ class Settling:
         self, own: SourceQueue, regions: tuple[str, ...], nodes: Sequence[Node]
     ) -> Obstacle:
         """Look for work on some entries that could lead to new entries in some regions."""
-        upstream = self.leading_to(regions)
+        upstream, waking = self.leading_to(regions, by_reads=True), self.leading_to(regions)
         queues = [self._queues[n] for n in upstream.sources if n in self._queues and n != own.name]
-        for queue in queues:
-            for inbox in queue.inboxes:
-                if isinstance(inbox, GatherInbox):
-                    inbox.check()
+        for inbox in (inbox for queue in queues for inbox in queue.inboxes):
+            if isinstance(inbox, GatherInbox):
+                inbox.check()
+
+        def is_work(queue: SourceQueue, job: Job) -> bool:
+            if isinstance(job.inbox, GatherInbox | SettledInbox) and job.state in (QUEUED, BLOCKED):
+                return queue.name in waking.sources and self._yields(own, queue.name)
+            return _is_work(queue, job)
+
+        others = [self._sources[name] for name in upstream.sources if name not in self._queues]
         for node in reversed(nodes):
             for queue in queues:
-                if job := next((j for j in queue.about(node.id) if _is_work(queue, j)), None):
+                if job := next((one for one in queue.about(node.id) if is_work(queue, one)), None):
                     return job
+            if enlist := next((one for one in others if self._is_unseen(one, node.id)), None):
+                return partial(self._is_unseen, enlist, node.id)
         leading = [node for node in nodes if any(map(node.is_a, upstream.regions))]
-        others = [self._sources[name] for name in upstream.sources if name not in self._queues]
         return (
             any(node.status is OUTDATED for node in leading)
-            or any(self._is_unseen(enlist, node) for enlist in others for node in leading)
-            or any(self._expects(name, node) for name in upstream.sources for node in leading)
-            or self.duties.awaits_person(upstream, nodes)
+            or any(self._expects(name, node) for name in waking.sources for node in leading)
+            or self.duties.awaits_person(waking, nodes)
         )
 
-    def _is_unseen(self, enlist: Enlist, node: Node) -> bool:
-        history = self._replica.state.history(enlist.name)
+    def _is_unseen(self, enlist: Enlist, entry_id: str) -> bool:
+        """Say whether another worker's source has yet to deal with an entry."""
+        node, history = self._replica.state.node(entry_id), self._replica.state.history(enlist.name)
+        if enlist.name not in self._foreign:
+            return False
         news = node.status in HELD and node.position > history.trace.through
         wakes = node.commit.author != enlist.name and any(map(node.is_a, enlist.watches))
         return news and wakes and not history.done_with(node.id)
@@ -171,6 +191,6 @@ def _is_work(queue: SourceQueue, job: Job) -> bool:
     """A timer is not work, and nor is a batch that only other topics could fill."""
     if job.state is QUEUED and job.inbox.timed and not job.inbox.groups:
         return False
-    if job.state is QUEUED and job.inbox.groups and not isinstance(job.inbox, SettledInbox):
+    if job.state is QUEUED and job.inbox.groups:
         return bool(job.inbox.timed or job.inbox.ready())
     return queue.is_wanted(job)

@@ -187,10 +187,8 @@ class Reporter:
         for name, found in self._holdings().items():
             queue = self._agenda.queues[name]
             through, archived = queue.progress() if found else (None, False)
-            session.bookmarks[name] = (
-                queue.member.identity,
-                position if through is None else through,
-            )
+            left = queue.entries_in_hand() if found else set()
+            session.bookmarks[name] = (queue.member.identity, position, left)
             if note := self._note(queue, found, through, archived):
                 notes[name] = note
         report = Report(

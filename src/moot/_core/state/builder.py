@@ -127,6 +127,8 @@ class CommitBuilder:
                 if not receipt.accepted:
                     count(refused, receipt.reason)
             if ending is not finish.ending:
+                whole = len(self.accepted) == len(draft.writes) > 0 and not draft.ops
+                finish = structs.replace(finish, whole=whole)
                 calls = tuple(structs.replace(call, reads=()) for call in finish.calls)
                 finish = structs.replace(
                     finish, ending=ending, calls=calls if self.accepted else ()
@@ -283,7 +285,10 @@ class CommitBuilder:
         entry_id = state.merge_id(write.fingerprint) if write.fingerprint else write.id
         if entry_id is None:
             # With the value in it, an id means the same thing after a restore from a backup.
-            entry_id = make_id(f"{self._board}\n{self._seq + self.posts}\n{kind.name}\n", write.raw)
+            board = (
+                f"{self._board} {state.origin}" if write.fact.__rules__.personal else self._board
+            )
+            entry_id = make_id(f"{board}\n{self._seq + self.posts}\n{kind.name}\n", write.raw)
         number, topic = self._justification(write), write.fact._topic()
         post = Post(entry_id, kind.name, Raw(write.raw), number, supports, None, write.fingerprint)
         post.order, post.topic = write.order, topic

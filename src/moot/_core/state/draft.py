@@ -145,6 +145,8 @@ class Draft(Struct, eq=False):
     """It must be judged with no other commit ahead of it in its record."""
     implied: StoredJustification | None = None
     """The justification that the fold assumes if a commit stores none."""
+    acted: bool = False
+    """It has made an outside call."""
     reserved: tuple[tuple[str, str], ...] = ()
     """The subjects on which it has had its effect. Its lasting writes go in even if it is stale."""
 

@@ -33,6 +33,7 @@ from moot._core.state import bookkeeping, reads, redo, truth, versions
 from moot._core.state.graph import (
     ARCHIVED,
     FALLEN,
+    RETRACTION,
     ActivationRecord,
     CommitInfo,
     Event,
@@ -340,6 +341,8 @@ class _Fold:
         self._info.by_person |= not op.by_agent
         if self._trace:
             self._trace.writes += 1
+        for activation in self._activations:
+            activation.effects += ((RETRACTION, node.id),)
 
     def _revoke(self, node: Node, positions: tuple[int, ...]) -> None:
         for number, shared in enumerate(node.justifications):
@@ -372,6 +375,8 @@ class _Fold:
     def _redo(self, op: Redo | Drop) -> None:
         state, update = self._state, self.update
         history = state.sources[op.source]
+        if isinstance(op, Redo):
+            history.trace.redone_at = self._info.position
         chosen: dict[ActivationRecord, set[str]] = {}
         for trigger in op.triggers:
             if trigger in history.handled:
@@ -412,7 +417,7 @@ class _Fold:
             if handled:
                 made = self._handle(history, triggers, call)
             else:
-                made = self._pay(history, triggers, finish.ending)
+                made = self._pay(history, triggers, finish)
             self._activations += (made,)
             info.activation = made
         if state.reserved:
@@ -466,20 +471,21 @@ class _Fold:
             reads.retire(update, old)
 
     def _pay(
-        self, history: SourceHistory, triggers: tuple[str, ...], ending: Ending
+        self, history: SourceHistory, triggers: tuple[str, ...], finish: Finish
     ) -> ActivationRecord:
         """Record lasting writes that went in alone, so that another try does not repeat them."""
         earlier = (history.handled[trigger] for trigger in triggers if trigger in history.handled)
         made = ActivationRecord(self._info, triggers, (), self._state.format_2 > 0)
-        if ending is Ending.STALE:
+        if finish.ending is Ending.STALE and not finish.whole:
             made.times = 0  # The next try is the same attempt, and starts from what this one saw.
         activation = next(earlier, made)
-        activation.paused = ending is Ending.WAITING
+        activation.paused = finish.ending is Ending.WAITING
         for trigger in triggers:
             if trigger[0] != "#":
                 history.handled.setdefault(trigger, activation)
-                history.reopened.add(trigger)
-                history.reopenings.append((self._info.position, trigger))
+                if not finish.whole:
+                    history.reopened.add(trigger)
+                    history.reopenings.append((self._info.position, trigger))
             elif int(trigger[1:]) > history.trace.ticks:
                 history.trace.ticks, history.trace.ticked_at = int(trigger[1:]), self._info.at
         return activation

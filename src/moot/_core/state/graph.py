@@ -38,6 +38,9 @@ CURRENT = (LIVE, ARCHIVED, OUTDATED)
 """Held, or expected to be held again."""
 FALLEN = (UNSUPPORTED, REJECTED)
 
+RETRACTION = ""
+"""Stands for the type, in an activation's effects, of an entry that it retracted."""
+
 
 class Interrupt(BaseException):
     """Stops a turn that cannot go on yet. Like a cancellation, it passes `except Exception`."""
@@ -79,7 +82,7 @@ class ActivationRecord(Struct, eq=False):
     retraction: bool = False
     """That need goes back to a retraction."""
     effects: tuple[tuple[str, str], ...] = ()
-    """The type and id of each lasting fact that earlier activations gave for these triggers."""
+    """The type and id of each lasting fact that earlier tries gave, and of each retraction."""
     cost: tuple[int, float] = (0, 0.0)
     paused: bool = False
     """It had to wait after some of its effects. Its next try carries on, and may have more."""

@@ -271,7 +271,7 @@ def notice_value(update: Update, node: Node, old: bytes, *, grown: bool) -> None
 
 
 def outdate(update: Update, activation: ActivationRecord) -> None:
-    """Make an activation's results outdated, whatever it read, and reopen its triggers."""
+    """Make an activation's results outdated, whatever it read, and have it redone if it matters."""
     if activation.reads is None and activation.justifications:
         activation.reads = ReadSet((), 0, activation.commit, activation)
     for justification in activation.justifications:
@@ -281,7 +281,8 @@ def outdate(update: Update, activation: ActivationRecord) -> None:
     for read_set in activation.read_sets():
         read_set.stale = True
     update.recheck(activation)
-    redo.reopen_triggers(update, activation, activation.triggers)
+    if activation.reads is None or still_matters(activation.reads):
+        redo.reopen_triggers(update, activation, activation.triggers)
 
 
 def lapse_personal(update: Update, node: Node) -> None:
@@ -313,7 +314,7 @@ def refresh(update: Update, read_set: ReadSet) -> None:
     if read_set.stale:
         unfollow(state, read_set)
     broken = read_set.stale or read_set.changed > 0
-    _set_outdated(update, read_set, followed and (broken or read_set.pending > 0))
+    _set_outdated(update, read_set, matters and (broken or read_set.pending > 0))
     if broken and not followed:
         _give_up(update, read_set, activation)
     read_set.due = matters and (broken or read_set.grown)
@@ -394,7 +395,8 @@ def still_matters(read_set: ReadSet) -> bool:
 def is_built_upon(node: Node) -> bool:
     if node.partly_archived:
         raise NeedsArchive
-    return any(use.holds() and node not in use.superseded for use in node.uses)
+    # What a person or a transaction built on it cannot be redone, so it is left as it is.
+    return any(use.activation and use.holds() and node not in use.superseded for use in node.uses)
 
 
 def unfollow(state: State, read_set: ReadSet) -> None:

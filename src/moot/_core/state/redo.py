@@ -151,6 +151,10 @@ def spare(update: Update, justification: Justification, lost: Node) -> bool:
         return False
     if (activation.triggers == (lost.id,) and not lost.slot) or not _replaceable(justification):
         return False
+    if lost.id in activation.triggers and any(
+        v.node.slot is lost.slot for v in justification.versions
+    ):
+        return False  # It replaced its own trigger, so no later version can take that one's place.
     if lost.rejected and lost.commit is justification.commit:
         return False  # A redo could not post its own rejected result again.
     justification.spared = True

@@ -58,6 +58,8 @@ class Trace(Part):
     through: int = 0
     order: int = 0
     """The latest trigger for which it has written a key."""
+    redone_at: int = 0
+    """The position of the last `redo` of it."""
     reopened_at: int = 0
     """The last position at which it was given something to do again."""
 

@@ -72,10 +72,7 @@ class Group(Struct, eq=False):
             except Stale as stale:
                 ending, conflict, builder = Ending.STALE, stale.args[0], builder.emptied()
         if ending is not _DONE:
-            happened = ending in (Ending.OUTRUN, Ending.WAITING) or (
-                ending is Ending.STALE and draft.reserved
-            )
-            if happened and not _taken_over(state, draft):
+            if _has_happened(state, draft, ending, conflict):
                 builder.write_lasting()
             elif ending is Ending.OUTDATED:
                 builder.receipts = [refusal(WriteReason.OUTDATED_SOURCE)] * len(draft.writes)
@@ -140,6 +137,8 @@ def _check(state: State, draft: Draft) -> tuple[Ending, object]:
                     return Ending.OUTRUN, None
         if isinstance(marks, Start) and _taken(state, draft.author, marks):
             return Ending.OVERTAKEN, None
+        if finish and history.trace.redone_at > (draft.snapshot or 0):
+            return Ending.STALE, draft.author  # It may have run the code that is to be replaced.
         versions = history.trace.versions
         for write in draft.writes:
             if write.kind.name in versions and versions[write.kind.name] > draft.version:
@@ -159,6 +158,15 @@ def _check(state: State, draft: Draft) -> tuple[Ending, object]:
 
 def _supersedes(draft: Draft, history: SourceHistory, trigger: str) -> bool:
     return trigger in history.handled and history.handled[trigger].commit.position == draft.again
+
+
+def _has_happened(state: State, draft: Draft, ending: Ending, conflict: object) -> bool:
+    """Say whether a draft's lasting writes go in although the rest does not."""
+    if ending is Ending.STALE and not draft.reserved:
+        # If it lost a race for what it writes, such as a balance, the next try will do better.
+        own = any(conflict in (w.key, w.kind.name, *w.kind.bases) for w in draft.writes)
+        return draft.acted and draft.finish is not None and not own
+    return ending in (Ending.OUTRUN, Ending.WAITING, Ending.STALE) and not _taken_over(state, draft)
 
 
 def _taken_over(state: State, draft: Draft) -> bool:

@@ -18,15 +18,20 @@ from moot._core.state.graph import ActivationRecord, NeedsArchive, Slot, Version
 from moot._core.state.state import State
 from moot._core.state.update import Update
 
-_place = attrgetter("place")
+_place, _seq = attrgetter("place"), attrgetter("seq")
 
 
 def order_of(state: State, trigger: str, position: int) -> int:
     """Return a number that sorts triggers as they happened. A timer's goes by `position`."""
     if trigger[0] in "-^":
-        return int(trigger.rpartition("@")[2]) << 32
+        changed = state.node(trigger_ids.shown(trigger)[0])
+        return (int(trigger.rpartition("@")[2]) << 64) + changed.seq
     nodes = [state.node(entry_id) for entry_id in trigger_ids.needed(trigger)]
-    return max(((node.position << 32) + node.seq for node in nodes), default=position << 32)
+    if not nodes:
+        return position << 64
+    # Combinations that share their last entry go by the others.
+    last = max(nodes, key=_seq)
+    return (last.position << 64) + (last.seq << 32) + sum(node.seq for node in nodes) - last.seq
 
 
 def place(
