@@ -1,6 +1,6 @@
 """Research that fans out, gathers, can be cancelled, and is cheap to redo with a new prompt.
 
-Needs moot[llm], and a model's name in MOOT_MODEL.
+Needs the llm extra, and a model's name in MOOT_MODEL.
 
     moot post Topic '{"text": "tidal power"}' --team examples/research.py --board research.db
     moot run examples/research.py --board research.db

@@ -1,6 +1,6 @@
 """A support desk: a chat that streams, a board for each customer, and refunds that two approve.
 
-Needs moot[llm,server], and a model's name in MOOT_MODEL. In this folder:
+Needs the llm and server extras, and a model's name in MOOT_MODEL. In this folder:
 
     uvicorn support_desk:app                            # the chat
     moot worker support_desk.py --all --board desk.db   # as many as you like

@@ -18,6 +18,11 @@ LESSONS = {
         "after a paid amount changed, the bank has paid [20, 900]",
     ],
     "conversation": ["You have not told me.", "I have noted your seat.", "It is 14C."],
+    "correction": [
+        "first run: 6 model calls",
+        "after the correction: 3 model calls",
+        "not paid for again: 3",
+    ],
     "draft_and_critique": ["live     share one single board", "quiescent after 6 activations"],
     "review_panel": ["security: Bind", "style: Say", "the query has been raised already"],
     "rival_diagnoses": ["kept_both", "arbitrated"],

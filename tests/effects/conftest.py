@@ -1,6 +1,9 @@
+from functools import partial
+
 import pytest
 
 from moot import Board
+from moot.testing import VirtualClock
 
 
 @pytest.fixture
@@ -12,3 +15,15 @@ async def board():
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "board.db"
+
+
+@pytest.fixture
+async def clock():
+    with VirtualClock() as clock:
+        yield clock
+
+
+@pytest.fixture
+def new(clock):
+    """Makes boards on a virtual clock."""
+    return partial(Board, clock=clock)

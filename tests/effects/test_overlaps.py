@@ -1,19 +1,16 @@
 """Corrections, failures and outdated entries that arrive while other work is under way."""
 
 import asyncio
-from functools import partial
 
 import pytest
 
 from moot import (
     Answer,
     Batch,
-    Board,
     Conclusion,
     Contended,
     Eager,
     Every,
-    Fact,
     Gather,
     Question,
     RoundRobin,
@@ -25,71 +22,19 @@ from moot import (
     outcome,
     questions,
 )
-from moot.testing import VirtualClock
-
-
-@pytest.fixture
-async def clock():
-    with VirtualClock() as clock:
-        yield clock
-
-
-@pytest.fixture
-def new(clock):
-    return partial(Board, clock=clock)
-
-
-def values(board, kind):
-    return [entry.value for entry in board.view().all(kind)]
-
-
-async def put(board, fact, key):
-    old = board.view().get(type(fact), key)
-    return await board.post(fact, replaces=old and old.id)
-
-
-class Order(Fact, name="overlap.Order"):
-    n: int
-
-
-class Hold(Fact, name="overlap.Hold"):
-    n: int
-
-
-class Paid(Fact, lasting=True, name="overlap.Paid"):
-    n: int
-
-
-class Rate(Fact, key="k", name="overlap.Rate"):
-    k: str
-    v: int
-
-
-class Item(Fact, key="n", name="overlap.Item"):
-    n: int
-    v: int = 0
-
-
-class Out(Fact, key="n", name="overlap.Out"):
-    n: int
-    v: int
-
-
-class Total(Fact, key=(), name="overlap.Total"):
-    v: int
-
-
-class Topic(Fact, name="overlap.Topic"):
-    n: int
-
-
-class Note(Fact, name="overlap.Note"):
-    n: int
-    v: int = 0
-
-
-class Said(Fact, name="overlap.Said"):
-    v: int
+from tests.effects.support import (
+    Hold,
+    Item,
+    Note,
+    Order,
+    Out,
+    Paid,
+    Rate,
+    Said,
+    Topic,
+    put,
+    values,
+)
 
 
 async def test_a_payment_is_recorded_though_a_hold_arrives_during_the_call(new):

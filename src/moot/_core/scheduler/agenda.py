@@ -96,9 +96,12 @@ class Agenda:
             self.router.route(node, event.commit)
 
     def _uncut(self, node: Node) -> None:
-        """Restart the redos that hit the round limit, when something that they read is posted."""
+        """Restart the redos that hit the round limit, when there is new input for them."""
         for queue in list(self._cut):
-            if any(map(node.is_a, queue.member.enlist.reads)) and not node.commit.activation:
+            if (
+                any(map(node.is_a, self.settling.inputs_of(queue.name).regions))
+                and not node.commit.activation
+            ):
                 handled = self._replica.state.history(queue.name).handled
                 for job in (job for job in queue.of(CUT) if job.trigger in handled):
                     job.round = 1

@@ -307,7 +307,7 @@ class _Fold:
             return  # Its first version is valid for as long as the entry stands.
         activation = made[0].activation if own else None
         corrected = self._corrected.get(activation, {}).get(slot) if activation else None
-        place = versions.place(update, slot, activation, corrected, built=built)
+        place = versions.place(update, slot, activation, corrected, built=built, node=node)
         version = Version(place, node, tuple(made), self._made, own, built)
         for justification in made:
             if justification.versions:

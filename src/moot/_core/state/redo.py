@@ -151,10 +151,12 @@ def spare(update: Update, justification: Justification, lost: Node) -> bool:
         return False
     if (activation.triggers == (lost.id,) and not lost.slot) or not _replaceable(justification):
         return False
-    if lost.id in activation.triggers and any(
-        v.node.slot is lost.slot for v in justification.versions
+    if (
+        lost.status is REPLACED
+        and not lost.standing
+        and any(lost.id in one for one in activation.triggers)
     ):
-        return False  # It replaced its own trigger, so no later version can take that one's place.
+        return False  # The key's later versions followed from this, so none can take its place.
     if lost.rejected and lost.commit is justification.commit:
         return False  # A redo could not post its own rejected result again.
     justification.spared = True

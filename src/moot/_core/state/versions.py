@@ -14,7 +14,7 @@ from operator import attrgetter
 
 from moot._core.model import trigger_ids
 from moot._core.state import reads
-from moot._core.state.graph import ActivationRecord, NeedsArchive, Slot, Version
+from moot._core.state.graph import ActivationRecord, NeedsArchive, Node, Slot, Version
 from moot._core.state.state import State
 from moot._core.state.update import Update
 
@@ -41,6 +41,7 @@ def place(
     corrected: Version | None,
     *,
     built: bool,
+    node: Node,
 ) -> tuple[int, int, int]:
     """Choose the place of a new version. `corrected` is what its predecessor wrote to the key."""
     state = update.state
@@ -52,6 +53,8 @@ def place(
     late, trace.order = order < trace.order, max(order, trace.order)
     if corrected and (built or corrected.place[1] == order or activation.triggers[0][0] == "#"):
         return *corrected.place[:2], state.versions
+    if corrected and corrected.node is node and not _overwritten(slot, corrected):
+        return corrected.place[0], order, state.versions  # What others built on it stays on top.
     height = state.versions
     if late and not built:
         if slot.partly_archived and not _is_earlier(slot.top, update.commit.author, order):
@@ -62,6 +65,15 @@ def place(
             if version.activation and version.activation.commit.author == update.commit.author:
                 height = version.place[0]
     return height, order, state.versions
+
+
+def _overwritten(slot: Slot, version: Version) -> bool:
+    """Say whether a version's own source has since written the key without reading it."""
+    above = slot.stack[bisect_right(slot.stack, version.place, key=_place) :]
+    author = version.justifications[0].commit.author
+    return any(
+        not one.built and one.activation and one.activation.commit.author == author for one in above
+    )
 
 
 def _is_earlier(version: Version | None, author: str, order: int) -> bool:
