@@ -85,10 +85,10 @@ def test_refused_exploits_are_told_apart_and_refute_a_break_in():
 
 
 def test_a_list_of_columns_is_not_a_shell_command():
-    for query in ("sort=name|id", "page=2&fields=name;id;date", "order_by=a|id|b&page=2"):
-        assert not kinds(request(f"/list?{query}", 200))
-    for query in ("host=a|id", "sort=a|whoami", "sort=a|id&host=a;id", "h=a;id;&sort=a", "h=$(id)"):
-        assert "web-exploit" in kinds(request(f"/list?{query}", 200))
+    for text in ("sort=name|id", "page=2&fields=name;id;date", "order_by=a|id|b&page=2"):
+        assert not kinds(request(f"/list?{text}", 200))
+    for text in ("host=a|id", "sort=a|whoami", "sort=a|id&host=a;id", "h=a;id;&sort=a", "h=$(id)"):
+        assert "web-exploit" in kinds(request(f"/list?{text}", 200))
 
 
 def test_a_stray_probe_of_a_busy_site_is_no_alert():
