@@ -376,7 +376,7 @@ class Turn(Effects, Generic[D]):
             self._versions = {w.key: (w, corrected.get(w.key)) for w in draft.writes if w.key}
 
     def _close(self) -> Draft:
-        self._open_ = False
+        self._open_, self._untimed = False, None  # which also ends a reference cycle
         draft = self._draft
         if self._spent:
             draft.costs += self._take_spent()

@@ -53,6 +53,8 @@ def release_untied(jobs: SourceJobs) -> None:
 class GroupInbox(Inbox):
     groups = True
     _size: int | None = None
+    _counted: Sequence[Job] = ()
+    """The jobs that `ready` has just found to make a full call."""
 
     def ready(self) -> bool:
         first = self.first()
@@ -64,15 +66,29 @@ class GroupInbox(Inbox):
         raise NotImplementedError
 
     def take(self) -> list[Job]:
+        free, self._counted = self._counted, ()
         if tied := take_tied(self.jobs, self.heap[0][2]):
             return tied
-        release_untied(self.jobs)
-        taken: list[Job] = []
-        others: list[Job] = []
-        while len(taken) != self._size and (job := self.first()):
-            (taken if tie_of(self.jobs, job) is None else others).extend(super().take())
-        self.jobs.place_all(others)
-        return taken
+        if not free or DEFERRED in self.jobs.waiting:
+            release_untied(self.jobs)
+            free = self._free_jobs()
+        for job in free:
+            self.jobs.move(job, RUNNING)
+        return list(free)
+
+    def _free_jobs(self) -> list[Job]:
+        """Return the earliest jobs that have no tie, as many as one call takes."""
+        history = self._replica.state.history(self.jobs.name)
+        free: dict[Job, None] = {}
+        passed: list[tuple[int, int, Job]] = []
+        while len(free) != self._size and (job := self.first()):
+            passed += (heappop(self.heap),)
+            known = job.retry or job.trigger in history.handled or job.trigger in history.scopes
+            if not known or tie_of(self.jobs, job) is None:
+                free[job] = None
+        for item in passed:
+            heappush(self.heap, item)
+        return list(free)
 
     def arguments(self, new: Sequence[Entry[Any]], job: Job) -> Sequence[Any]:
         return (super().arguments(new, job),)
@@ -86,12 +102,9 @@ class BatchInbox(GroupInbox):
         self.timed, self._size = trigger.seconds is not None, trigger.size
 
     def _is_complete(self, first: Job) -> bool:
-        size, front = self._size, dict[Job, tuple[int, int, Job]]()
-        while size and len(self.heap) + len(front) >= size > len(front) and (job := self.first()):
-            front[job] = heappop(self.heap)
-        for item in front.values():
-            heappush(self.heap, item)
-        return len(front) == size or self.delay() == 0
+        free = self._free_jobs() if self._size and len(self.heap) >= self._size else []
+        self._counted = free if len(free) == self._size else ()
+        return bool(self._counted) or self.delay() == 0
 
     def delay(self) -> float | None:
         first = self.first() if self.trigger.seconds else None

@@ -86,7 +86,7 @@ class Inbox:
             self.park([job], error)
             return None
         jobs.register(job)
-        if trigger in history.handled or job.line is not None or self.groups or self.timed:
+        if trigger in history.handled or job.line is not None:
             jobs.place(job)
         else:
             jobs.move(job, QUEUED)  # If anything is in its way, `first` finds that out.

@@ -12,7 +12,7 @@ BLOCKED. `docs/architecture.md` has the diagram.
 A job holds ids and never entries, since the state may be rebuilt beneath it.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -116,7 +116,7 @@ class SourceJobs:
         self.jobs: dict[str, Job] = {}
         self.running = 0
         """How many of its activations are under way."""
-        self.stops: Counter[str] = Counter()
+        self.stops: defaultdict[str, int] = defaultdict(int)
         self.waiting: dict[JobState, dict[Job, None]] = {}
         """The jobs in each state, apart from QUEUED and RUNNING."""
         self.by_entry: dict[str, dict[Job, None]] = {}

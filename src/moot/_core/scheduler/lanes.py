@@ -112,9 +112,10 @@ class Lanes:
             run.session.loop.time,
         )
         resumed = saved = clock()
-        steps = 0
+        steps, activation = 0, None
         while not self._closing:
-            run.notice()
+            if run.has_news or not activation:
+                run.notice()
             activation = self._next() if agenda.ranked else None
             if activation:
                 activation.on_waiting = self._hand_over

@@ -71,6 +71,8 @@ class SourceQueue(SourceJobs):
     def __init__(self, settings: RunSettings, member: Member, fail: Fail) -> None:
         super().__init__(settings, member)
         self.inboxes = [_INBOXES.get(type(one), Inbox)(self, one, fail) for one in member.triggers]
+        self.is_plain = len(self.inboxes) == 1 and type(self.inboxes[0]) is Inbox
+        """It makes a job of each entry, and so has nothing left when it has no jobs."""
         self.is_function = isinstance(member.source, FunctionSource)
         """Each call is made by itself. A class gets all that is new at once."""
         self.serial = not self.is_function
@@ -85,6 +87,10 @@ class SourceQueue(SourceJobs):
         """Fill the inboxes from what has happened since a position, and what was left before."""
         state = self.replica.state
         history = state.history(self.name)
+        if not left and history.trace.reopened_at <= after and not history.reopened:
+            news = (state.region(name).changed > after for name in self.member.enlist.watches)
+            if self.is_plain and not any(news):
+                return  # In a large team, this is most of them.
         earlier = sorted(map(state.node, left), key=_seq)
         for inbox in self.inboxes:
             skipped = history.handled if type(inbox) is Inbox or inbox.groups else ()
@@ -248,8 +254,6 @@ class SourceQueue(SourceJobs):
 
     def holdings(self) -> list[Holding]:
         """Say what it has left, the gravest reason first."""
-        if not self.jobs and all(type(inbox) is Inbox for inbox in self.inboxes):
-            return []
         ready = {inbox: inbox.ready() for inbox in self.inboxes}
         held = {inbox: len(inbox.queued()) + len(list(inbox.halves())) for inbox in self.inboxes}
         cut, blocked = self.of(CUT), self.of(BLOCKED)

@@ -87,7 +87,7 @@ class Run:
         self._archiver = Archiver(session, self.duties, self._in_hand) if session.keep else None
         self._duty: asyncio.Task[None] | None = None
         self._events: list[Event] = []
-        self._news = False
+        self.has_news = False
         self._waiter: asyncio.Future[None] | None = None
         self._crash: BaseException | None = None
         self._tested = self._revised = -1
@@ -157,13 +157,13 @@ class Run:
 
     def _hear(self, events: Sequence[Event]) -> None:
         self._events += events
-        self._news = True
+        self.has_news = True
         if self._waiter:
             self.wake()
 
     def wake(self, crash: BaseException | None = None) -> None:
         """Have the driver look again, or fail."""
-        self._crash, self._news = self._crash or crash, True
+        self._crash, self.has_news = self._crash or crash, True
         if waiter := self._waiter:
             self._waiter = None
             if not waiter.done():
@@ -179,7 +179,7 @@ class Run:
             raise error
         if replica.rebuilding:
             raise NeedsArchive
-        self._news, state = False, replica.state
+        self.has_news, state = False, replica.state
         now = self.now = self.session.loop.time()
         while parts.answered:
             parts.answered.popleft().end()
@@ -293,7 +293,7 @@ class Run:
 
     async def pause(self, most: float | None = None) -> bool:
         """Wait for news or for a timer, and say whether there was news."""
-        if self._news:
+        if self.has_news:
             return True
         waits = (most, self._delay(), None if self._duty or self.halt else self.duties.delay())
         waiter = self._waiter = self.session.loop.create_future()
@@ -304,7 +304,7 @@ class Run:
     async def lull(self) -> bool:
         """With nothing running or ready, wait for what may yet come. False if nothing will."""
         try:
-            return self._news or await self._lull()
+            return self.has_news or await self._lull()
         except NeedsArchive:
             self.parts.needs_archive = True
             return True

@@ -33,6 +33,12 @@ class Reporter:
     ) -> None:
         self._session, self._agenda, self._usage, self._duties = session, agenda, usage, duties
         self._id = run_id
+        watched = {name for queue in agenda.queues.values() for name in queue.member.enlist.watches}
+        derived = set(filter(flow.origins, watched))
+        self._derived = {
+            q for q in agenda.queues.values() if not derived.isdisjoint(q.member.enlist.watches)
+        }
+        """The sources that watch what the runtime itself may have to write."""
         self._reported: object = (0, {})
         self.unsent = False
         """A predicate has failed, and that is waiting to go into the log."""
@@ -95,7 +101,7 @@ class Reporter:
         return holdings
 
     def _held(self, queue: SourceQueue, outdated: int) -> list[Holding]:
-        found = queue.holdings()
+        found = queue.holdings() if queue.jobs or not queue.is_plain else []
         for index, (hold, count, _) in enumerate(found):
             if hold in _STARTABLE and (spent := self._usage.exhausted(queue)):
                 found[index] = (Hold.BUDGET, count, spent)
@@ -106,10 +112,9 @@ class Reporter:
                 0, (Hold.WAITING, outdated, "its results rest on others that are outdated")
             )
         watches = queue.member.enlist.watches
-        derived = any(map(flow.origins, watches))
         if (
             not found
-            and derived
+            and queue in self._derived
             and self._duties.owes(flow.Upstream(set(), set(watches)), now=False)
         ):
             found.append((Hold.UNSETTLED, 0, "a source that may conclude has work left"))
@@ -118,7 +123,9 @@ class Reporter:
     def _note(
         self, queue: SourceQueue, found: list[Holding], through: int | None, archived: bool
     ) -> Note | None:
-        stops = {name: count for name, count in queue.stops.items() if count > 0}
+        stops = (
+            {name: count for name, count in queue.stops.items() if count > 0} if queue.stops else {}
+        )
         if not found:
             return Note(stops) if stops else None
         hold, _, detail = found[0]

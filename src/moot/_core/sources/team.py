@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from inspect import iscoroutine, iscoroutinefunction, signature, unwrap
 from itertools import combinations
 from types import SimpleNamespace
@@ -24,7 +24,7 @@ from moot._core.state.draft import check_text
 _RESERVED_NAMES = ("user", "moot")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Member:
     """A source, with its declarations resolved."""
 
@@ -39,12 +39,12 @@ class Member:
     identity: tuple[object, ...]
     """Equal for two members that the same entries would wake."""
 
-    @property
+    @cached_property
     def acts(self) -> bool:
         """Whether it is likely to do something outside, which running it twice would repeat."""
         return not self.grants or any(grant.kind.__rules__.effect for grant in self.grants)
 
-    @property
+    @cached_property
     def classes(self) -> str:
         """A digest that changes whenever one of its fact classes does."""
         return make_id(" ".join(sorted(codec.declaration(kind).digest for kind in self.kinds)))
