@@ -18,7 +18,7 @@ from moot._core.errors import MootError
 from moot._core.model.builtin import Presence
 from moot._core.model.fact import ROOT, Fact
 from moot._core.model.records import Report
-from moot._core.reasoning.docket import docket
+from moot._core.reasoning.backlog import backlog
 from moot._core.reasoning.questions import OpenQuestion, questions
 from moot._core.state.graph import StatusChange
 from moot._core.state.state import State
@@ -135,7 +135,7 @@ def summarize(replica: Replica, earlier: Summary | None) -> Summary:
         due=min(dues, default=None),
         question_count=len(asked),
         questions=asked if len(json.encode(asked)) <= _QUESTION_BYTES else [],
-        suspended=bool(docket(view).suspended),
+        suspended=bool(backlog(view).suspended),
         visits=earlier.visits if earlier else {},
     )
     if finished := progress.finished_team(state):

@@ -22,7 +22,7 @@ from moot._core.reasoning.arbiter import (
     is_in_flux,
     outcome,
 )
-from moot._core.reasoning.docket import docket
+from moot._core.reasoning.backlog import backlog
 from moot._core.reasoning.escalation import POLICY
 from moot._core.reasoning.subjects import CONCLUSION, DECISION, RULING, subject, subjects
 from moot._core.reasoning.vocabulary import UNKNOWN
@@ -36,7 +36,7 @@ async def settle_conflict(
     """Decide the subject whose conflict has an id, if it is still in that state."""
 
     def find(view: View) -> Outcome | None:
-        about = docket(view).conflicts.get(question_id)
+        about = backlog(view).conflicts.get(question_id)
         return None if about is None else outcome(view, about)
 
     return await _settle(session, find, choice, by, note)

@@ -7,7 +7,7 @@ from msgspec import json
 from moot._core.board.session import Session
 from moot._core.model.records import Follow
 from moot._core.reasoning import answers, decisions
-from moot._core.reasoning.docket import Docket, docket
+from moot._core.reasoning.backlog import Backlog, backlog
 from moot._core.reasoning.escalation import POLICY, alarms
 from moot._core.reasoning.questions import Question
 from moot._core.reasoning.subjects import CONCLUSION, DECISION, RULING, folded, subject, subjects
@@ -50,7 +50,7 @@ class ReasoningDuties:
             self._asked, known = marks, self._deadlines
             self._deadlines = {
                 id: known[id] if id in known else self._deadline(node)
-                for id, node in self._docket().questions.items()
+                for id, node in self._backlog().questions.items()
             }
             due = ((at, id) for id, at in self._deadlines.items() if at is not None)
             self._first = min(due, default=None)
@@ -64,8 +64,8 @@ class ReasoningDuties:
             else None
         )
 
-    def _docket(self) -> Docket:
-        return docket(self._replica.view())
+    def _backlog(self) -> Backlog:
+        return backlog(self._replica.view())
 
     # Rulings.
 
@@ -76,7 +76,7 @@ class ReasoningDuties:
 
     def _free_subjects(self) -> list[str]:
         """Return the subjects that lack a ruling and share no input with work that is stuck."""
-        unruled, state = self._docket().unruled, self._replica.state
+        unruled, state = self._backlog().unruled, self._replica.state
         if not unruled:
             return []
         stuck = self._workload.stuck((CONCLUSION,))
@@ -117,7 +117,7 @@ class ReasoningDuties:
             return True
         if RULING not in upstream.regions:
             return False
-        found = self._docket()
+        found = self._backlog()
         if among is None:
             return bool(found.conflicts or self._held.keys() & found.unruled.keys())
         touching = subjects(self._replica.state).touching
@@ -135,13 +135,13 @@ class ReasoningDuties:
             return []
         return [
             node
-            for node in self._docket().questions.values()
+            for node in self._backlog().questions.values()
             if ANSWER in upstream.regions
             or (node.commit.author in upstream.sources and _is_awaited(node))
         ]
 
     def needs_person(self) -> bool:
-        found = self._docket()
+        found = self._backlog()
         return bool(found.questions or found.conflicts)
 
     @staticmethod

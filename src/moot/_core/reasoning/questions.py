@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, model_val
 
 from moot._core.model.fact import Fact
 from moot._core.reasoning.arbiter import Outcome, conflict_id, outcome, outcomes
-from moot._core.reasoning.docket import docket
+from moot._core.reasoning.backlog import backlog
 from moot._core.reasoning.vocabulary import ANSWER, QUESTION, UNKNOWN, Text, Texts
 from moot._core.state.entry import Entry
 from moot._core.state.view import View
@@ -122,7 +122,7 @@ def questions(view: View) -> list[OpenQuestion]:
     """List the unanswered questions, and the conflicts that need a human, oldest first."""
     if type(view) is View and view._readable is None:
         with view._state.indexing:
-            waiting = docket(view)
+            waiting = backlog(view)
             nodes, disputed = list(waiting.questions.values()), list(waiting.escalated)
         entries = [view._as_base(node, Question) for node in sorted(nodes, key=lambda n: n.seq)]
         conflicts = [outcome(view, about) for about in disputed]

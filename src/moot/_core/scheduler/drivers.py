@@ -14,8 +14,8 @@ from moot._core.scheduler import flow
 from moot._core.scheduler.activation import Activation
 from moot._core.scheduler.agenda import Rank
 from moot._core.scheduler.duties import Goal
+from moot._core.scheduler.eager import EagerTasks
 from moot._core.scheduler.gate import Gate
-from moot._core.scheduler.lanes import Lanes
 from moot._core.scheduler.queues import SourceQueue
 from moot._core.scheduler.result import Hold, StopReason
 from moot._core.scheduler.runner import Run
@@ -60,7 +60,7 @@ class Eager(Control):
 
     async def _drive(self, run: Run) -> None:
         clash = None if self.mode in ("optimistic", "serial") else partial(self._clashes, run)
-        await Lanes(run, 1 if self.mode == "serial" else self.concurrency, clash).drive()
+        await EagerTasks(run, 1 if self.mode == "serial" else self.concurrency, clash).drive()
 
     def _clashes(self, run: Run, queue: SourceQueue, others: Iterable[SourceQueue]) -> bool:
         state, mine = run.session.replica.state, queue.member

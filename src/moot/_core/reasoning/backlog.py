@@ -24,7 +24,7 @@ from moot._core.state.view import View
 _position = attrgetter("position")
 
 
-class Docket:
+class Backlog:
     def __init__(self) -> None:
         self.position = 0
         self.questions: dict[str, Node] = {}
@@ -93,11 +93,11 @@ def _touched(state: State, name: str, after: int, at: int, *, new: bool = True) 
         yield from (update.node for update in updates[start:end] if after)
 
 
-def docket(view: View) -> Docket:
-    """Return the docket as of a view. Hold `state.indexing` while using it from a thread."""
+def backlog(view: View) -> Backlog:
+    """Return the backlog as of a view. Hold `state.indexing` while using it from a thread."""
     state = view._state
     with state.indexing:
-        kept: Docket = state.caches.get(Docket) or state.caches.setdefault(Docket, Docket())
-        found = kept if kept.position <= view.position else Docket()
+        kept: Backlog = state.caches.get(Backlog) or state.caches.setdefault(Backlog, Backlog())
+        found = kept if kept.position <= view.position else Backlog()
         found.advance(View(state, view.position, view._classes, view._now))
     return found

@@ -6,7 +6,7 @@ commits whatever has queued up, all without returning to the event loop. When a 
 something, its task stays with it and a new leader takes over. A task whose activation has finished
 becomes the leader again if there is none, and otherwise ends.
 
-A lane is cancelled only while it is inside a source, never while it commits.
+A task is cancelled only while it is inside a source, never while it commits.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ Clash = Callable[[SourceQueue, Iterable[SourceQueue]], bool]
 """Says whether a source may not start beside some others."""
 
 
-class Lanes:
+class EagerTasks:
     def __init__(self, run: Run, concurrency: int, clash: Clash | None) -> None:
         self._run, self._concurrency, self._clash = run, concurrency, clash
         self._tasks: set[asyncio.Task[None]] = set()
@@ -66,7 +66,7 @@ class Lanes:
 
     def _spawn(self) -> None:
         self._leader = token = object()
-        task = self._run.session.loop.create_task(self._lane(token))
+        task = self._run.session.loop.create_task(self._work(token))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -87,7 +87,7 @@ class Lanes:
         else:
             self._run.wake()
 
-    async def _lane(self, token: object) -> None:
+    async def _work(self, token: object) -> None:
         run = self._run
         try:
             while True:
