@@ -224,3 +224,26 @@ async def test_a_trigger_that_an_old_worker_cannot_read_goes_to_a_new_one(path):
         stop.set()
         await asyncio.gather(worker, second)
         assert values(late, Pong, "n") == [1]
+
+
+@pytest.mark.parametrize(("error", "answered"), [(ConnectionError, 1), (ValueError, 0)])
+async def test_a_worker_comes_back_to_what_a_lost_connection_parked(error, answered):
+    calls = []
+
+    @on(Ping)
+    async def answer(ping: Ping) -> Pong:
+        calls.append(clock.elapsed)
+        if clock.elapsed < 300:
+            raise error
+        return Pong(n=ping.n)
+
+    with VirtualClock() as clock:
+        async with Board(clock=clock) as board:
+            await board.post(Ping(n=1))
+            stop = asyncio.Event()
+            worker = asyncio.create_task(board.work(answer, stop=stop))
+            await asyncio.sleep(600)
+            stop.set()
+            await worker
+            assert board.view().count(Pong) == answered
+    assert len(calls) == (16 if answered else 3)

@@ -255,6 +255,8 @@ class StoredError(Part):
     attempts: int = 1
     classes: str = ""
     """For an unreadable value: a digest of the fact classes that could not read it."""
+    endless: bool = False
+    """A worker will try until it passes, so it does not count as an attempt."""
 
 
 class Call(Part):

@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from moot._core.scheduler.gather import GatherInbox
 from moot._core.scheduler.groups import SettledInbox, WhenInbox
 from moot._core.scheduler.inboxes import Fail, FailureInbox
-from moot._core.scheduler.jobs import CLAIMED, CUT, DEFERRED, RUNNING, RunSettings
+from moot._core.scheduler.jobs import CLAIMED, CUT, DEFERRED, PARKED, RUNNING, RunSettings
 from moot._core.scheduler.queues import SourceQueue
 from moot._core.scheduler.redoing import Redoing
 from moot._core.scheduler.routing import Router
@@ -132,6 +132,8 @@ class Agenda:
         for queue in (*self.timed, *self._settling):
             if not queue.is_ranked and queue.ready(now):
                 self.rank(queue)
+            if queue.waiting and queue.outage_delay() == 0:
+                self.redoing.unreviewed[queue] = None
 
     def unstick(self, now: float, exhausted: set[SourceQueue]) -> bool:
         """With nothing running and nothing ready, say whether something now needs attention."""
@@ -155,6 +157,8 @@ class Agenda:
         if queue.waiting:
             if CLAIMED in queue.waiting:
                 self._claimed[queue] = None
+            if PARKED in queue.waiting and queue.settings.worker:
+                self.timed[queue] = None
             if CUT in queue.waiting:
                 self._cut[queue] = None
             if DEFERRED in queue.waiting:

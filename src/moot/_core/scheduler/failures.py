@@ -22,21 +22,25 @@ def describe(
     """Return the finish that records an error, which says whether its triggers are parked.
 
     An error may say that trying again is of no use, with `retryable = False`. Or it may say that a
-    service is away, with `transient = True`, and a worker then tries until that is back.
+    service is away, with `transient = True`, and a worker then tries until that is back. A
+    `ConnectionError` may or may not pass, so it is parked, and a worker retries it now and then.
     """
+    transient = getattr(error, "transient", False) is True
     if isinstance(error, SchemaMismatch):
         fault = Fault.UNREADABLE
     elif isinstance(error, PermissionError) and error.errno is None and fault is Fault.SOURCE:
         fault = Fault.PERMISSION
-    elif fault is Fault.SOURCE and getattr(error, "transient", False) is True:
+    elif fault is Fault.SOURCE and (transient or isinstance(error, ConnectionError)):
         fault = Fault.OUTAGE
     hopeless = (
         fault not in (Fault.SOURCE, Fault.OUTAGE) or getattr(error, "retryable", True) is False
     )
-    endless = fault is Fault.OUTAGE and worker is not None
+    endless = transient and worker is not None
     asked = getattr(error, "retry_after", None)
     too_long = fault is Fault.OUTAGE and isinstance(asked, int | float) and asked > MAX_BACKOFF
     parked = hopeless or ((too_long or attempt >= member.source.attempts) and not endless)
+    if hopeless and fault is Fault.OUTAGE:
+        fault = Fault.SOURCE
     classes = member.classes if fault is Fault.UNREADABLE else ""
     return Finish(
         triggers,
@@ -44,7 +48,7 @@ def describe(
         note=storable("".join(traceback.format_exception(error))),
         worker=worker,
         error=StoredError(
-            type(error).__name__, storable(_text(error), 500), fault, attempt, classes
+            type(error).__name__, storable(_text(error), 500), fault, attempt, classes, endless
         ),
     )
 

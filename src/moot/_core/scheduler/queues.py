@@ -8,7 +8,9 @@ from typing import Any
 
 from moot._core.board.writer import Writer
 from moot._core.model import trigger_ids
+from moot._core.model.records import Fault
 from moot._core.scheduler import groups, inboxes
+from moot._core.scheduler.failures import MAX_BACKOFF
 from moot._core.scheduler.gather import GatherInbox
 from moot._core.scheduler.inboxes import Fail, FailureInbox, Inbox, TimerInbox
 from moot._core.scheduler.jobs import (
@@ -62,6 +64,8 @@ class SourceQueue(SourceJobs):
     """It has a place on the agenda."""
     is_superseded = False
     """A newer version of it has written one of its regions."""
+    _outage: tuple[int, int | None] = (0, None)
+    """How many jobs were parked when it last looked, and since when some wait for a service."""
     last_round = 0
     put_off = Hold.PENDING
     """The step of control that last kept it from acting."""
@@ -169,7 +173,32 @@ class SourceQueue(SourceJobs):
             return None
         delays = [inbox.delay() for inbox in self.inboxes if inbox.timed]
         delays += (max(self.retries[0][0] - now, 0),) if self.retries else ()
+        delays.append(self.outage_delay())
         return min((delay for delay in delays if delay is not None), default=None)
+
+    def outages(self) -> tuple[str, ...]:
+        """Return the triggers that are parked because a service could not be reached."""
+        parked = self.replica.state.history(self.name).trace.parked
+        errors = (
+            (job.trigger, parked[job.trigger].error)
+            for job in self.of(PARKED)
+            if job.trigger in parked
+        )
+        return tuple(trigger for trigger, error in errors if error and error.fault is Fault.OUTAGE)
+
+    def outage_delay(self) -> float | None:
+        """Return the seconds until a worker gives those new attempts."""
+        if not self.settings.worker or PARKED not in self.waiting:
+            self._outage = (0, None)
+            return None
+        parked, since, now = len(self.waiting[PARKED]), self._outage[1], self.replica.now()
+        if parked != self._outage[0] or (since is not None and now - since >= MAX_BACKOFF * 1e6):
+            recent = self.replica.state.history(self.name).trace.recent
+            since = (since or recent[-1][1]) if self.outages() else None
+        self._outage = (parked, since and min(since, now))
+        return (
+            None if since is None else max(round(MAX_BACKOFF - (now - min(since, now)) / 1e6, 6), 0)
+        )
 
     def take(self, *, everything: bool = False) -> list[Call]:
         """Start the calls of the next activation. Ask only straight after `ready`."""

@@ -154,10 +154,12 @@ class Redoing:
 
 
 def _second_chances(state: State, queue: SourceQueue) -> Retry | None:
-    """A worker retries a parked redo when what it reads has changed, as that may be the fix."""
+    """A worker retries after an outage, and retries a redo when what it reads has changed."""
     history = state.history(queue.name)
     if not (queue.settings.worker and history.trace.parked):
         return None
+    if queue.outage_delay() == 0:
+        return Retry(queue.name, queue.outages())
     changed = max((state.region(name).changed for name in queue.member.enlist.reads), default=0)
     tried = max(position for position, *_ in history.trace.recent)
     redos = (job.trigger for job in queue.of(PARKED) if job.trigger in history.handled)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from moot._core.model.records import Ending, Enlist, Fault, Finish, Note, Part, Spend, Start
+from moot._core.model.records import Ending, Enlist, Finish, Note, Part, Spend, Start
 from moot._core.state.graph import ActivationRecord, CommitInfo
 
 RECENT = 20
@@ -125,7 +125,7 @@ class SourceHistory:
             if trace.started and not keeps and trace.started.get(trigger) in (None, finish.worker):
                 trace.started.pop(trigger, None)
             if ending is _FAILED:
-                if not (keeps and finish.error and finish.error.fault is Fault.OUTAGE):
+                if not (finish.error and finish.error.endless):
                     count(trace.strikes, trigger)
             elif ending is _PARKED:
                 trace.parked[trigger] = finish
