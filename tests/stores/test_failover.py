@@ -46,9 +46,10 @@ async def test_a_post_is_not_acknowledged_while_the_standby_is_away(primary, int
             if interruption:  # Either makes the commit visible, on this one disk.
                 primary.sql(f"SELECT {interruption}(pid) {WAITING}")
             await asyncio.wait([posting], timeout=2)
-            assert (posting.done(), texts(board)) == (False, ["before"])
+            assert not posting.done()
             assert len(primary.sql(f"SELECT 1 {WAITING}")) <= 2
             if not interruption:
+                assert texts(board) == ["before"]
                 async with opened(url) as other:
                     assert await other.head("default") == 1
         finally:

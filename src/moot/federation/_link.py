@@ -10,10 +10,21 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
-from moot import BadInput, Board, Conclusion, Entry, Evidence, Turn, View, outcomes
+from moot import (
+    Arbiter,
+    BadInput,
+    Board,
+    Conclusion,
+    Entry,
+    Evidence,
+    Turn,
+    View,
+    outcome,
+    outcomes,
+)
 from moot.federation._facts import Dispatch, SharedConclusion, SharedSupport, summary
 from moot.federation._provenance import independent
-from moot.types import Status
+from moot.types import Resolution, Status
 
 Key = tuple[str, str]
 """An author, and a subject."""
@@ -98,12 +109,29 @@ class Link:
 
     async def _deliver(self, key: Key, parcel: _Parcel | None) -> bool:
         distrusted: set[str] = set()
+        person = await self._closed_by_person(key)
         while True:
             try:
                 write = partial(self._write, key, parcel, distrusted)
-                return await self.target.transact(write, author=f"{self.origin}/{key[0]}")
+                return await self.target.transact(
+                    write, author=f"{self.origin}/{key[0]}", person=person
+                )
             except _Distrusted as refusal:
                 distrusted.update(refusal.args)
+
+    async def _closed_by_person(self, key: Key) -> bool:
+        """Say whether the copy that is about to go is a red line that its origin has closed.
+
+        Only a person can have done that, so withdrawing it closes the target's escalation too.
+        """
+        old, here = self.target.view().get(Dispatch, (self.origin, *key)), self.source.view()
+        found = outcome(here, key[1])
+        if old is None or found.reason is Resolution.ESCALATED:
+            return False
+        policy, shared = here.get(Arbiter), (await self.source.why(old.value.entry)).entry
+        red_lines = (policy.value if policy else Arbiter()).red_lines
+        was_red = shared is not None and shared.data["verdict"] in red_lines
+        return was_red or found.reason is Resolution.DECIDED
 
     def _write(
         self, key: Key, parcel: _Parcel | None, distrusted: set[str], turn: Turn[Any]
@@ -136,13 +164,13 @@ class Link:
 
 
 def _current(view: View) -> dict[Key, Entry[Conclusion]]:
-    """Give each author's verdicts. A red line that was replaced holds until a human closes it."""
+    """Give each author's verdicts. A red line that has gone holds until a human closes it."""
     alarms = (
         entry
         for found in outcomes(view)
         for side in found.sides
         for entry in side.conclusions
-        if entry.status is Status.REPLACED
+        if entry.status is not Status.LIVE and found.reason is Resolution.ESCALATED
     )
     return {(entry.author, entry.value.about): entry for entry in (*view.all(Conclusion), *alarms)}
 
