@@ -278,3 +278,18 @@ async def test_a_result_on_other_grounds_goes_with_a_trigger_that_it_also_read(b
     for undo, total in (board.retract, 1), (board.restore, 2):
         await undo(second.id)
         assert ((await board.run(recount)).reason, cents(board, Total)) == ("quiescent", [total])
+
+
+async def test_a_restored_trigger_is_handled_again_if_its_result_still_lacks_a_ground(board):
+    @on(Order, writes=Total)
+    async def recount(_, turn: Turn):
+        orders = turn.all(Order)
+        turn.post(Total(cents=len(orders)), because=[entry.id for entry in orders])
+
+    first, second = await board.post_many([Order(n=1), Order(n=2)])
+    await board.run(recount)
+    await board.retract(first.id)
+    await board.retract(second.id)
+    await board.restore(first.id)
+    await board.run(recount)
+    assert cents(board, Total) == [1]

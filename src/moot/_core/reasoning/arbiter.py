@@ -79,8 +79,6 @@ PUBLIC.update((POLICY, DECISION))
 for _kind in (Decision, Ruling):
     _kind.__rules__.reserved = _kind.__rules__.pinned = True
 
-_DEFAULT = Arbiter()
-
 
 class OutcomeStatus(StrEnum):
     """Whether a subject has a verdict."""
@@ -210,7 +208,7 @@ def is_in_flux(view: View, about: str) -> bool:
 
 def _policy(view: View) -> Arbiter:
     stored = view.get(Arbiter)
-    return stored.value if stored else _DEFAULT
+    return stored.value if stored else Arbiter()
 
 
 def _conclusions(view: View, about: str) -> list[Entry[Conclusion]]:

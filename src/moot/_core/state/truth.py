@@ -80,6 +80,7 @@ def _settle_standing(update: Update) -> None:
     for slot in dict.fromkeys([_restack(update, version) for version in versions]):
         touched += _elect(update, slot)
     _reopen_triggers(update, fallen)
+    _reopen_revived(update, revived)
     for node in sorted(set(touched), key=_seq):
         _restate(update, node)
 
@@ -214,6 +215,25 @@ def _reopen_triggers(update: Update, fallen: list[Node]) -> None:
                     _stands(update, one) for one in justification.triggers or activation.triggers
                 ):
                     redo.reopen(update, justification)
+
+
+def _reopen_revived(update: Update, revived: list[Node]) -> None:
+    """Have a trigger handled again if it comes back, and its results still lack another ground."""
+    for node in revived:
+        for use in node.uses:
+            activation = use.activation
+            if (
+                use.cancelled
+                or use.spared
+                or not use.missing
+                or not (activation and activation.redoable)
+            ):
+                continue
+            triggers = [one for one in use.triggers or activation.triggers if node.id in one]
+            lost = any(not (result.standing or result.rejected) for result in use.results)
+            self_inflicted = any(n.rejected and n.commit is use.commit for n in use.because)
+            if lost and not self_inflicted and any(_stands(update, one) for one in triggers):
+                redo.reopen(update, use)
 
 
 def _stands(update: Update, trigger: str) -> bool:
