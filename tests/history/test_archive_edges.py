@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from moot import BadInput, Board, DataLoss, Fact, Hypothesis, hypotheses, on, outcome
+from moot.testing import VirtualClock
 from tests.core.facts import Counter, Echo, Note, Order, argue, evidence, increment, values
 
 
@@ -42,6 +43,12 @@ STEPS = st.lists(
 
 
 async def held(steps, *, archiving):
+    # How commits are grouped depends on the time, and decides which versions a source ever sees.
+    with VirtualClock():
+        return await play(steps, archiving=archiving)
+
+
+async def play(steps, *, archiving):
     async with Board() as board:
         ids = []
         for step, argument in [("run", None), *steps, ("run", None)]:
