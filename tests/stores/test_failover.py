@@ -58,6 +58,43 @@ async def test_a_post_is_not_acknowledged_while_the_standby_is_away(primary, int
         assert texts(board) == ["before", "during"]
 
 
+@pytest.fixture
+async def waiting_append(primary):
+    """Give a store, its rival, and the store's second append, which waits for an absent standby."""
+    url = fresh(primary.url) + "&timeout=60&options=-c client_min_messages%3Derror"
+    async with opened(url) as store, opened(url) as rival:
+        await store.append("b", 1, b"x")
+        primary.require_standby("away")
+        try:
+            appending = asyncio.create_task(store.append("b", 2, b"x"))
+            await until(lambda: primary.sql(f"SELECT 1 {WAITING}"))
+            yield store, rival, appending
+        finally:
+            primary.require_standby("")
+
+
+async def test_writers_that_lose_a_race_do_not_wait_for_the_standby(primary, waiting_append):
+    _, rival, appending = waiting_append
+    losing = asyncio.gather(rival.append("b", 2, b"y"), rival.put_summary("b", 1, "-", None, b"y"))
+    await until(lambda: len(primary.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2)
+    primary.sql(f"SELECT pg_cancel_backend(pid) {WAITING}")
+    with pytest.raises(StoreUnavailable, match="did not reach the synchronous standby"):
+        await appending
+    assert await asyncio.wait_for(losing, 20) == [False, False]
+
+
+async def test_confirming_a_doubtful_append_holds_up_no_other(primary, waiting_append):
+    store, rival, appending = waiting_append
+    primary.sql(f"SELECT pg_cancel_backend(pid) {WAITING}")
+    await asyncio.gather(appending, return_exceptions=True)
+    reading = asyncio.create_task(store.read("b", 1, 1))
+    await until(lambda: primary.sql(f"SELECT 1 {WAITING}"))
+    following = asyncio.create_task(rival.append("b", 3, b"y"))
+    await until(lambda: len(primary.sql(f"SELECT 1 {WAITING}")) == 2)
+    primary.require_standby("")
+    assert (await reading, await following) == ([(2, b"x")], True)
+
+
 async def test_a_url_with_several_hosts_follows_the_primary():
     with or_skip(), Postgres() as old, Postgres().follow(old) as new:
         old.require_standby()

@@ -52,7 +52,7 @@ async def test_postgres_refuses_a_table_that_a_crash_would_empty(postgres_url):
             pass
 
 
-async def test_postgres_keeps_an_append_whatever_the_servers_synchronous_commit():
+async def test_postgres_keeps_what_it_stored_whatever_the_servers_synchronous_commit():
     with or_skip(), Postgres(synchronous_commit="off", wal_writer_delay="10s") as server:
         async with opened(server.url) as store:
             for position in (1, 2):
@@ -61,6 +61,11 @@ async def test_postgres_keeps_an_append_whatever_the_servers_synchronous_commit(
         server.start()
         async with opened(server.url) as store:
             assert await store.head("b") == 2
+            await store.put("b", "chunk", b"for a later record")
+            server.crash()
+        server.start()
+        async with opened(server.url) as store:
+            assert await store.get("b", "chunk") == b"for a later record"
 
 
 async def test_postgres_answers_a_lost_race_whatever_the_default_isolation(postgres_url):

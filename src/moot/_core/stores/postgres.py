@@ -57,14 +57,19 @@ _INDEXES = """
     CREATE INDEX IF NOT EXISTS moot_boards_by_due ON "{ns}".moot_boards (due) WHERE due IS NOT NULL;
 """
 # Whatever the server's default, this transaction waits for the disk and the synchronous standby.
+# A wait that is cut short is reported only by a warning, so warnings must not be filtered out.
 _SYNCHRONOUSLY = """
+    set_config('client_min_messages', 'warning', true) ||
     set_config('synchronous_commit', CASE current_setting('synchronous_commit')
         WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)
 """
+_AT_ONCE = "set_config('synchronous_commit', 'off', true)"
 # Rivals queue on the board's row, so positions become visible in order, as a sequence's do not.
+# One that loses has locked the row too, and must not keep it while it waits for disk and standby.
 _STORE_IF_WON = f""",
-    stored AS (INSERT INTO "{{ns}}".moot_records SELECT board, head, $3 FROM won)
-    SELECT pg_notify('moot.{{ns}}', board || ' ' || head), {_SYNCHRONOUSLY} FROM won
+    stored AS (INSERT INTO "{{ns}}".moot_records SELECT board, head, $3 FROM won),
+    told AS (SELECT pg_notify('moot.{{ns}}', board || ' ' || head) FROM won)
+    SELECT count(*), CASE count(*) WHEN 0 THEN {_AT_ONCE} ELSE {_SYNCHRONOUSLY} END FROM told
 """
 _APPEND_FIRST = (
     """WITH won AS (INSERT INTO "{ns}".moot_boards VALUES ($1, $2, 1)
@@ -78,9 +83,9 @@ _APPEND = (
     + _STORE_IF_WON
 )
 # The write-ahead log reaches a standby in order, so this commit proves that earlier ones have.
-_CONFIRM = f"""
-    UPDATE "{{ns}}".moot_boards SET head = head WHERE board = $1 RETURNING {_SYNCHRONOUSLY}
-"""
+# This lock is logged like a write, but blocks no append. If it did, then with slow commits those
+# that timed out would queue up on the server, and time out the appends and retries behind them.
+_CONFIRM = f'SELECT {_SYNCHRONOUSLY} FROM "{{ns}}".moot_boards WHERE board = $1 FOR KEY SHARE'
 _STALLED = """
     SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'
     AND query_start < clock_timestamp() - $1 * interval '1 second'
@@ -96,7 +101,10 @@ _HEADS = 'SELECT board, head FROM "{ns}".moot_boards WHERE board = ANY($1)'
 _NAME = 'SELECT name FROM "{ns}".moot_boards WHERE board = $1'
 _TRIM = 'DELETE FROM "{ns}".moot_records WHERE board = $1 AND position < $2'
 _OR_REPLACE = "ON CONFLICT (board, key) DO UPDATE SET value = excluded.value"
-_PUT = f'INSERT INTO "{{ns}}".moot_values VALUES ($1, $2, $3) {_OR_REPLACE}'
+# A record may name this value, and be appended only after the server has crashed and come back.
+_PUT = f"""
+    INSERT INTO "{{ns}}".moot_values VALUES ($1, $2, $3) {_OR_REPLACE} RETURNING {_SYNCHRONOUSLY}
+"""
 _DELETE = 'DELETE FROM "{ns}".moot_values WHERE board = $1 AND key = $2'
 _GET = 'SELECT value FROM "{ns}".moot_values WHERE board = $1 AND key = $2'
 _BOARDS = 'SELECT name FROM "{ns}".moot_boards'
@@ -110,9 +118,10 @@ _DROP = f"""
 # A summary that is lost in a crash takes its label with it, so this need not wait for the disk.
 _PUT_SUMMARY = f"""
     WITH won AS (UPDATE "{{ns}}".moot_boards SET label = $3, due = $4
-                 WHERE board = $1 AND head = $2 RETURNING board)
-    INSERT INTO "{{ns}}".moot_values SELECT board, '{SUMMARY}', $5 FROM won {_OR_REPLACE}
-    RETURNING set_config('synchronous_commit', 'off', true)
+                 WHERE board = $1 AND head = $2 RETURNING board),
+    stored AS (INSERT INTO "{{ns}}".moot_values SELECT board, '{SUMMARY}', $5 FROM won
+               {_OR_REPLACE})
+    SELECT count(*), {_AT_ONCE} FROM won
 """
 _SUMMARIES = f"""
     SELECT name, head, (SELECT value FROM "{{ns}}".moot_values v
@@ -160,7 +169,7 @@ class PostgresStore(RemoteStore):
             query = query.replace(_CLEAR_LABEL, "")
         appending = partial(self._write, query, slug(board), claim, record)
         try:
-            return bool(await self._call_once(appending))
+            return _won(await self._call_once(appending))
         except BaseException:
             self._in_doubt[board] = position
             raise
@@ -170,13 +179,13 @@ class PostgresStore(RemoteStore):
             await connection.run("BEGIN ISOLATION LEVEL READ COMMITTED")
             first = slug(board), to_bytes(board), record
             won = await connection.run(self._sql(_APPEND_FIRST), first)
-            for key, value in values.items() if won else ():
+            for key, value in values.items() if _won(won) else ():
                 await connection.run(self._sql(_PUT), (slug(board), to_bytes(key), value))
             await connection.run("COMMIT")
             return won
 
         seconds = self._address.timeout * (1 + sum(map(len, values.values())) / READ_BYTES)
-        return bool(await self._call_once(partial(self._with_connection, create), seconds))
+        return _won(await self._call_once(partial(self._with_connection, create), seconds))
 
     async def read(self, board: str, after: int, limit: int) -> list[tuple[int, bytes]]:
         rows = await self._query(_READ, slug(board), after, limit, READ_BYTES)
@@ -196,7 +205,6 @@ class PostgresStore(RemoteStore):
         await self._call(partial(self._write, _TRIM, slug(board), before), BULK_SECONDS)
 
     async def put(self, board: str, key: str, value: bytes | None) -> None:
-        # A value is needed only by a later append or trim, whose commit makes it durable too.
         query, values = (_DELETE, ()) if value is None else (_PUT, (value,))
         await self._call(partial(self._write, query, slug(board), to_bytes(key), *values))
 
@@ -216,7 +224,7 @@ class PostgresStore(RemoteStore):
         if not self._indexed:
             return await super().put_summary(board, head, label, due, summary)
         values = slug(board), head, label, due, summary
-        return bool(await self._call(partial(self._write, _PUT_SUMMARY, *values)))
+        return _won(await self._call(partial(self._write, _PUT_SUMMARY, *values)))
 
     async def summaries(
         self, start: str, limit: int, *, label: str | None = None, due: int | None = None
@@ -345,3 +353,7 @@ class PostgresStore(RemoteStore):
         return isinstance(error, psycopg.OperationalError | OSError) and not _REFUSED.search(
             str(error)
         )
+
+
+def _won(rows: Rows) -> bool:
+    return bool(rows[0][0])
