@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from moot import Board, Catalog, Fact, Store, StoreError
+from moot import Board, Catalog, Fact, Question, Store, StoreError
 
 
 class Order(Fact):
@@ -65,3 +67,26 @@ async def test_the_error_says_how_to_rescue_what_precedes_the_damage():
             assert await catalog.fork("default", "saved", at=3) == 3
         async with Board(store, "saved") as saved:
             assert [entry.value.n for entry in saved.view().all(Order)] == [0, 1, 2]
+
+
+def edit(path, statement):
+    with closing(sqlite3.connect(path)) as file, file:
+        assert file.execute(statement).rowcount == 1
+
+
+@pytest.mark.parametrize("cell", ["replace(record, ':400', ':900')", "7", "CAST(x'ff' AS TEXT)"])
+async def test_a_record_that_is_no_longer_bytes_is_damaged_like_any_other(tmp_path, cell):
+    async with Board(path := tmp_path / "b.db") as board:
+        for n in (1, 400):
+            await board.post(Order(n=n))
+    edit(path, f"UPDATE log SET record = {cell} WHERE position = 2")
+    with pytest.raises(StoreError, match=r"Record 2 .* is damaged .* --at 1$"):
+        await Board(path).__aenter__()
+
+
+async def test_a_changed_summary_is_rebuilt_and_not_shown(tmp_path):
+    async with Board(path := tmp_path / "b.db") as board:
+        await board.post(Question(text="Pay 400?", options=["yes", "no"]))
+    edit(path, "UPDATE value SET value = replace(value, 'Pay 400', 'Pay 900')")
+    async with Catalog(path) as catalog:
+        assert [one.question.text for one in (await catalog.questions()).items] == ["Pay 400?"]

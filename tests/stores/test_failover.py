@@ -112,6 +112,12 @@ async def test_a_url_with_several_hosts_follows_the_primary():
             assert texts(board) == ["before", "after"]
 
 
+async def test_a_host_that_was_made_read_only_is_passed_over(primary):
+    with or_skip(), Postgres(default_transaction_read_only="on") as old:
+        async with Board(fresh(primary.url.replace("@", f"@{HOST}:{old.port},"))) as board:
+            assert (await board.post(Note(text="x"))).accepted
+
+
 @pytest.mark.parametrize("mode", ["transaction", "session"])
 async def test_boards_are_written_and_woken_through_a_pooler(primary, mode):
     with or_skip(), PgBouncer(primary, pool_mode=mode) as pooler:

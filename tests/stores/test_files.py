@@ -80,7 +80,12 @@ def test_a_board_in_a_read_only_folder_can_be_read(tmp_path, copied):
     [
         "sqlite:///b.db?timeout=30",
         "b.db?mode=ro",
+        "sqlite:///b.db?&a%20b=1",
         "file:b.db",
+        "sqlite:///host=db password=hunter2",
+        "'password=hunter2 host=db'",
+        "Server=db;Uid=app;Pwd=hunter2",
+        "app:hunter2@db:5432/moot",
         "host=db password=hunter2",
         "dbname = moot password=a://hunter2",
     ],

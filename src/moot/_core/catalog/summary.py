@@ -7,6 +7,7 @@ transaction. So a crash before the next summary leaves the board marked as unkno
 import asyncio
 import logging
 import time
+import zlib
 from contextlib import suppress
 from itertools import chain
 
@@ -99,16 +100,23 @@ class Summary(Struct, omit_defaults=True):
 
     async def store(self, store: Store, board: str) -> bool:
         """Say whether it was stored. It is not if the board has moved on."""
-        data = json.encode(self)
+        data = _checksum(text := json.encode(self)) + text
         return await store.put_summary(board, self.head, self.label(), self.next_due(), data)
 
 
 def decode(data: bytes | None) -> Summary | None:
     """Give None for a summary that is absent or damaged."""
+    head, space, text = (data or b"").partition(b" ")
+    if head + space != _checksum(text):
+        return None
     try:
-        return json.decode(data, type=Summary) if data else None
+        return json.decode(text, type=Summary)
     except (MsgspecError, UnicodeError):
         return None
+
+
+def _checksum(text: bytes) -> bytes:
+    return b"%08x " % zlib.crc32(text)
 
 
 async def stored(store: Store, board: str) -> Summary | None:

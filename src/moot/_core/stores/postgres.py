@@ -145,7 +145,7 @@ _LABELS = """
 # libpq gives a failure to connect no code, only words.
 _REFUSED = re.compile(
     r"authentication failed|no password supplied|does not exist|pg_hba|certificate"
-    r"|permission denied|does not support SSL|invalid \S+ value"
+    r"|permission denied|does not support SSL|invalid \S+ value|statement pooling"
 )
 _POLL_SECONDS = 0.05
 

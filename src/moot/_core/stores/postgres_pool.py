@@ -70,6 +70,8 @@ class Pool:
         defaults = dict(_DEFAULTS, connect_timeout=str(max(round(address.timeout), 2)))
         if "," in address.options.get("host", "" if address.hosts else os.getenv("PGHOST", "")):
             defaults.update(target_session_attrs="read-write", connect_timeout="2")
+        elif "," in address.hosts:  # An old primary may have been made read-only, not a standby.
+            defaults.update(target_session_attrs="read-write")
         try:
             self._hosts = [
                 make_conninfo(

@@ -23,9 +23,13 @@ _APPEND = """
     INSERT INTO log SELECT :board, :position, :record
     WHERE :position = 1 + (SELECT coalesce(max(position), 0) FROM log WHERE board = :board)
 """
-_READ = "SELECT position, record FROM log WHERE board = ? AND position > ? ORDER BY 1 LIMIT ?"
+# Damage or an edit can change a cell's type. Read as bytes, it then fails its checksum.
+_READ = """
+    SELECT position, CAST(record AS BLOB) FROM log
+    WHERE board = ? AND position > ? ORDER BY 1 LIMIT ?
+"""
 _PUT = "REPLACE INTO value VALUES (?, ?, ?)"
-_GET = "SELECT value FROM value WHERE board = ? AND key = ?"
+_GET = "SELECT CAST(value AS BLOB) FROM value WHERE board = ? AND key = ?"
 _DISTINCT = """
     WITH RECURSIVE found (one) AS (
         SELECT min({column}) FROM {table}
@@ -36,7 +40,7 @@ _DISTINCT = """
 """
 _SUMMARIES = f"""
     SELECT name, (SELECT max(position) FROM log WHERE log.board = name),
-        (SELECT value FROM value WHERE value.board = name AND key = '{SUMMARY}')
+        (SELECT CAST(value AS BLOB) FROM value WHERE value.board = name AND key = '{SUMMARY}')
     FROM board {{}} name >= :start ORDER BY name LIMIT :limit
 """
 _LABEL = f"UPDATE board SET label = ?, due = ? WHERE name = ? AND ? = ({_HEAD})"

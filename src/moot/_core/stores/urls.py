@@ -21,10 +21,12 @@ _SERVERS = {
 _FACTORIES = _SERVERS | {"memory": "memory.at"}
 _FORMS = "a file's path, sqlite:///relative.db, memory://, postgresql://, redis:// or nats://"
 
-_LIBPQ_KEYWORD = re.compile(
-    r"(?i)(^|[\s;])(host|hostaddr|port|dbname|user|password|passfile|service|sslmode)\s*="
+_CONNECTION_STRING = re.compile(
+    r"(?i)(^|[\s;'\"])(host|hostaddr|port|dbname|user|password|passfile|service|ssl\w+|options"
+    r"|application_name|connect_timeout|target_session_attrs|server|database|pwd)\s*="
+    r"|^(postgres(ql)?/+)?[^/\\:]+:[^/\\]+@"  # user:password@host, with no scheme
 )
-_FILE_OPTION = re.compile(r"\?[\w.-]+(=|&|$)")
+_FILE_OPTION = re.compile(r"\?([\w.-]*$|[^/]*[=&])")
 
 
 def parse(location: object) -> str | Path:
@@ -34,12 +36,7 @@ def parse(location: object) -> str | Path:
     if not isinstance(location, str) or not location.strip() or "\0" in location:
         raise BadInput(f"A board's URL is {_FORMS}.")
     scheme, separator, rest = location.partition("://")
-    if _LIBPQ_KEYWORD.search(scheme) and not _exists(location):
-        # It may hold a password, so it is not quoted.
-        raise BadInput(
-            "That looks like PostgreSQL's keyword form. Write it as a URL: "
-            "postgresql://user:password@host:5432/database"
-        )
+    _refuse_connection_string(scheme)
     scheme = scheme.lower().lstrip()
     if not separator:
         if location == ":memory:" or re.match(f"(sqlite|file|{'|'.join(_FACTORIES)}):", scheme):
@@ -51,14 +48,24 @@ def parse(location: object) -> str | Path:
                 "Write sqlite:///relative.db with three slashes, or sqlite:////absolute.db with "
                 "four. For a board in memory, use memory://."
             )
+        _refuse_connection_string(rest[1:])
         return _file(rest[1:])
     if scheme not in _FACTORIES:
         raise BadInput(f"Moot has no store for {scheme}://. Use {_FORMS}.")
     return f"{scheme}://{rest}"
 
 
+def _refuse_connection_string(name: str) -> None:
+    if _CONNECTION_STRING.search(name) and not _exists(name):
+        # It may hold a password, so it is not quoted.
+        raise BadInput(
+            "That looks like a server's login, or PostgreSQL's keyword form. Write it as a URL: "
+            "postgresql://user:password@host:5432/database"
+        )
+
+
 def _file(name: str) -> Path:
-    if (_FILE_OPTION.search(name) or name.endswith("?")) and not _exists(name):
+    if _FILE_OPTION.search(name) and not _exists(name):
         raise BadInput("A SQLite board takes no options. Remove the ? and what follows it.")
     return Path(name).expanduser().resolve()
 
