@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from moot import BadInput
-from moot.cli._shared import BoardName, BoardUrl, format_for
+from moot.cli._shared import BoardName, BoardUrl, format_for, write_report
 
 _MEMORY = "memory://"
 
@@ -123,10 +123,7 @@ def investigate(
     if output is None:
         sys.stdout.buffer.write(data)
         return
-    try:
-        output.write_bytes(data)
-    except OSError as error:
-        raise BadInput(f"Cannot write {str(output)!r}: {error.strerror}.") from error
+    write_report(output, data)
 
 
 def _check_output(output: Path, board: str, inputs: list[str]) -> None:

@@ -12,7 +12,7 @@ import typer
 
 from moot import BadInput
 from moot._terminal import printable
-from moot.cli._shared import BoardUrl, console, format_for, print_json
+from moot.cli._shared import BoardUrl, console, format_for, print_json, write_report
 
 if TYPE_CHECKING:
     from moot.apps.contracts._intake.files import File
@@ -188,10 +188,7 @@ def _write(reports: list[dict[str, Any]], format: ReviewFormat, output: Path | N
     if not output:
         sys.stdout.buffer.write(data)
         return
-    try:
-        output.write_bytes(data)
-    except OSError as error:
-        raise BadInput(f"Cannot write {str(output)!r}: {error.strerror}.") from error
+    write_report(output, data)
 
 
 def _print(reports: list[dict[str, Any]], format: ReviewFormat) -> None:

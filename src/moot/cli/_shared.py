@@ -48,6 +48,16 @@ def format_for(output: Path | None, formats: type[E]) -> E:
     return formats("text")
 
 
+def write_report(output: Path, data: bytes) -> None:
+    """A new file is for its owner alone. One that exists keeps its mode."""
+    try:
+        if not output.exists():
+            output.touch(0o600)
+        output.write_bytes(data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {str(output)!r}: {error.strerror}.") from error
+
+
 def print_json(value: Any) -> None:
     """Write to standard output as ASCII, so that no locale and no terminal can change it."""
     json.dump(value, sys.stdout, indent=2, default=to_jsonable_python)
