@@ -1,6 +1,7 @@
 """Records as the providers write them: an example for each cloud rule, and some ordinary work."""
 
 import json
+from urllib.parse import quote
 
 from tests.intrusion.events import OUTSIDE
 
@@ -60,9 +61,34 @@ def okta(kind, result="SUCCESS", *, at=0, user=EVE):
     }
 
 
+def ports(low, network="0.0.0.0/0", high=None, protocol="tcp"):
+    span = {"ipProtocol": protocol, "fromPort": low, "toPort": high or low}
+    return span | {"ipRanges": {"items": [{"cidrIp": network}]}}
+
+
+def opening(*rules):
+    return aws("AuthorizeSecurityGroupIngress", {"ipPermissions": {"items": rules}})
+
+
 def ingress(port, network="0.0.0.0/0"):
-    rule = {"ipProtocol": "tcp", "fromPort": port, "ipRanges": {"items": [{"cidrIp": network}]}}
-    return aws("AuthorizeSecurityGroupIngress", {"ipPermissions": {"items": [rule]}})
+    return opening(ports(port, network))
+
+
+def allow(action, whom=None, **more):
+    return {"Effect": "Allow", "Action": action, "Principal": whom} | more
+
+
+def bucket_policy(*statements):
+    return aws("PutBucketPolicy", {"bucketPolicy": {"Statement": statements}})
+
+
+def policy(call, *statements, spell=str):
+    text = json.dumps({"Statement": statements}, indent="\t", separators=(" ,", " : "))
+    return aws(call, {"policyDocument": spell(text)})
+
+
+def located(country, **more):
+    return sign_in(location={"countryOrRegion": country}, **more)
 
 
 def snapshot(change, account):
@@ -80,6 +106,7 @@ def each(call, name, count=10, request=None, **more):
 
 
 SERVER = "assumed-role/web/i-0123456789abcdef0"
+ONLY_TLS = allow("s3:*", "*", Effect="Deny", Condition={"Bool": {"aws:SecureTransport": "false"}})
 PLATFORMS = ("Android", "iPhone", "Macintosh", "Linux")
 
 EXAMPLES = {
@@ -146,11 +173,38 @@ EXAMPLES = {
     "cloud-code-changed": aws("UpdateFunctionCode20150331v2"),
     "cloud-admin-granted": aws("PutUserPolicy", {"policyDocument": EVERYTHING}),
     "cloud-rights-granted": aws("AddUserToGroup", {"groupName": "billing"}),
+    "cloud-two-countries": [located("US"), located("NG", at=600)],
+    "cloud-malware-stored": m365("FileMalwareDetected"),
+    "mailbox-read-in-bulk": m365("MailItemsAccessed", {"IsThrottled": "True"}),
 }
+
+FURTHER = [
+    ("cloud-data-shared", bucket_policy(allow("s3:GetObject", "*"), ONLY_TLS)),
+    ("cloud-data-shared", aws("CreateResourceShare", {"principals": [FOREIGN]})),
+    ("cloud-admin-granted", policy("PutUserPolicy", allow("*"), ONLY_TLS)),
+    ("cloud-admin-granted", policy("PutRolePolicy", allow(["s3:Get*", "iam:*"]))),
+    ("cloud-admin-granted", aws("AttachUserPolicy", {"policyArn": "a:policy/IAMFullAccess"})),
+    ("cloud-trust-added", policy("CreateRole", allow("sts:*", {"AWS": [OWN, FOREIGN]}))),
+    ("cloud-trust-added", policy("CreateRole", allow("sts:*", {"AWS": "*"}), spell=quote)),
+    ("cloud-port-opened", opening(ports(80, high=65535))),
+    ("cloud-port-opened", opening(ports(-1, protocol="icmp"), ports(22))),
+    ("cloud-port-opened", aws("AuthorizeSecurityGroupIngress", ports(3389))),
+    ("cloud-unusual-sign-in", sign_in(clientAppUsed="IMAP4")),
+    ("mail-hidden", m365("New-InboxRule", {"Name": "All", "MarkAsRead": "True"})),
+]
 
 ORDINARY = {
     "a web server's port": ingress(443),
     "SSH from the office": ingress(22, "198.51.100.0/24"),
+    "the web for all and SSH for the office": opening(ports(443), ports(22, "10.0.0.0/8")),
+    "an account that is shut out": bucket_policy(allow("s3:*", {"AWS": FOREIGN}, Effect="Deny")),
+    "delivery of logs": bucket_policy(allow("s3:PutObject", {"AWS": FOREIGN}), ONLY_TLS),
+    "a bucket for one network": bucket_policy(
+        allow("s3:*", "*", Condition={"StringEquals": {"aws:SourceVpce": "vpce-1"}})
+    ),
+    "notices filed as read": m365("New-InboxRule", {"From": ADA, "MarkAsRead": "True"}),
+    "forwarding set to null": m365("Set-Mailbox", {"ForwardingSmtpAddress": "$null"}),
+    "a journey": [located("US"), located("CA", at=3500)],
     "a share that is ended": snapshot("remove", FOREIGN),
     "a role for the same account": trusting(OWN),
     "one secret, again and again": [

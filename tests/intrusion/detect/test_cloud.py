@@ -7,6 +7,7 @@ import pytest
 from tests.intrusion.cases import investigated, kinds, started, write
 from tests.intrusion.detect.cloud_examples import (
     EXAMPLES,
+    FURTHER,
     ORDINARY,
     aws,
     console,
@@ -34,6 +35,11 @@ def trail(path, records):
 @pytest.mark.parametrize("kind", EXAMPLES)
 def test_each_rule_finds_its_example(tmp_path, kind):
     assert kind in kinds_in(*events(tmp_path, EXAMPLES[kind]))
+
+
+@pytest.mark.parametrize(("kind", "record"), FURTHER)
+def test_a_request_is_judged_part_by_part(tmp_path, kind, record):
+    assert kind in kinds_in(*events(tmp_path, record))
 
 
 @pytest.mark.parametrize("name", ORDINARY)

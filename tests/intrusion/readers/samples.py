@@ -153,6 +153,22 @@ SAMPLES = {
         f"{SYSLOG} LEEF:1.0|V|P|1|Login failed|src=203.0.113.9\tusrName=ada",
         FAILED,
     ),
+    "CEF in Sentinel": (
+        "common-security-log",
+        "TimeGenerated,DeviceVendor,Activity,SourceIP,SourceUserName\n"
+        f"{ISO},V,Login failed,203.0.113.9,ada",
+        FAILED,
+    ),
+    "Defender's sign-ins": (
+        "defender-sign-in",
+        f"Timestamp,AccountUpn,IPAddress,ErrorCode\n{ISO},ada,203.0.113.9,50126",
+        FAILED,
+    ),
+    "Defender's alerts": (
+        "defender-alert",
+        f"Timestamp,AlertId,Title,Severity\n{ISO},a1,Odd script,High",
+        {"event_action": "alert", "rule_name": "Odd script"},
+    ),
     "Defender": (
         "defender-hunting",
         f"Timestamp,DeviceName,FolderPath,ProcessCommandLine\n{ISO},pc1,C:\\a.exe,a.exe /b",

@@ -16,6 +16,8 @@ class Thresholds(BaseModel):
     """The window in which a burst is counted."""
     failed_logons: PositiveInt = 5
     """Failed logons from one origin in a burst."""
+    slow_failures: PositiveInt = 50
+    """Failed logons in a row from one outside address, at any pace."""
     slowly_sprayed_accounts: PositiveInt = 20
     """Accounts failed, at any pace."""
     sprayed_accounts: PositiveInt = 5

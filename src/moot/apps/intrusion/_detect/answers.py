@@ -8,6 +8,7 @@ from .._events import Event
 from .counting import TRACKED, Recent
 from .notes import EXPLOITED, Detection, Note
 
+_SECRET_SERVED = "secret-served"
 _KEPT = 2000
 _SIZES_KEPT = 16
 _STEADY = 0.05
@@ -22,6 +23,8 @@ class _Answer:
     size: int | None
     in_url: bool
     """Otherwise the hostile text was in a header."""
+    is_empty: bool
+    """A file was asked for, and none of it was sent."""
 
 
 class Answers:
@@ -40,7 +43,9 @@ class Answers:
         for note in hostile:
             _, answers = self._hostile.setdefault(id(note), (note, set()))
             if len(answers) <= _KEPT:
-                answers.add(_Answer(path, size, in_url))
+                no_body = size == 0 or event.http_request_method == "HEAD"
+                is_empty = no_body and note.detection.kind == _SECRET_SERVED
+                answers.add(_Answer(path, size, in_url, is_empty))
         if not hostile and size and event.http_response_status_code == 200:
             sizes = self._sizes.get(path) or self._sizes.put(path, set())
             if len(sizes) < _SIZES_KEPT or not min(sizes) <= size <= max(sizes):
@@ -56,7 +61,8 @@ class Answers:
 
     def _is_usual(self, answer: _Answer) -> bool:
         own = self._sizes.get(answer.path)
-        if own and not answer.in_url:
+        # A page is served whatever its headers hold. Only a CGI script is handed them to run.
+        if answer.is_empty or (not answer.in_url and (own or "cgi" not in answer.path)):
             return True
         if not answer.size:
             return False
@@ -69,7 +75,7 @@ class Answers:
 
 
 def _claims_success(detection: Detection) -> bool:
-    exploit = EXPLOITED in detection.argues or detection.kind == "secret-served"
+    exploit = EXPLOITED in detection.argues or detection.kind == _SECRET_SERVED
     return exploit and not detection.attempt
 
 

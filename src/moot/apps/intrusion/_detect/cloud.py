@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from .._events import Event
+from . import aws
 
 PROVIDERS = {
     "cloudtrail": "aws",
@@ -20,16 +21,10 @@ _REQUEST = re.compile(
     r"targetResources|target|debugContext\.debugData)(?:\.|$)",
     re.IGNORECASE,
 )
-_CHANGE = re.compile(r"(.*modifiedProperties\.\d+\.)(?:display)?name", re.IGNORECASE)
+_CHANGE = re.compile(r"(.*modifiedPropert(?:ies\.\d+\.|y\d+))(?:display)?name", re.IGNORECASE)
 _POSITION = re.compile(r"(?:^|\.)(?:\d+|items)(?=\.|$)")
 _NOT_IN_NAMES = re.compile(r"[^a-z0-9]|20\d\d_?\d\d_?\d\d(?:v\d)?$")
 _QUOTING = re.compile(r'["\\]|\s{2,}|[\r\n]')
-_AWS_ACCOUNT = re.compile(r"(?<![\w-])\d{12}(?![\w-])")
-_TO_WHOM = re.compile(
-    r"(?:principal(?:\.aws)?|userid|valuestoadd|accountids?(?:toadd)?)[=:] ?\{? ?(?:aws: ?)?\[?"
-    r"([^\n\]}]*)"
-)
-_EVERYONE = re.compile(r"group=all\b|/allusers|/authenticatedusers|acl=public-read")
 _MAIL_DOMAIN = re.compile(r"(?:forward|redirect|copyto|recipients)[^\n@]{0,200}@([\w.-]+)")
 _PLATFORMS = ("windows phone", "android", "iphone", "ipad", "macintosh", "linux", "windows")
 _SHOWN_LINES, _SHOWN_LENGTH = 3, 90
@@ -64,7 +59,7 @@ def _place(key: str) -> tuple[str | None, str]:
     """A field's name in the request, if it is in it, or else the prefix of the change it names."""
     if change := _CHANGE.fullmatch(key):
         return None, change[1]
-    if "modifiedproperties" in key.lower() or not (start := _REQUEST.match(key)):
+    if "modifiedpropert" in key.lower() or not (start := _REQUEST.match(key)):
         return None, ""
     return _POSITION.sub("", key[start.end() :]).lstrip("."), ""
 
@@ -88,19 +83,6 @@ def _request(event: Event) -> str:
     return "\n".join(request_lines(event)).lower()
 
 
-def _grantee(event: Event) -> str:
-    """Whom an AWS call gives access: `public`, a `foreign` account, or neither."""
-    request = "\n".join(line for line in _request(event).split("\n") if ".remove." not in line)
-    named = _TO_WHOM.findall(request)
-    unconditional = "condition" not in request and "deny" not in request
-    if _EVERYONE.search(request) or any(
-        whom == "all" or (whom.startswith("*") and unconditional) for whom in named
-    ):
-        return "public"
-    accounts = {account for whom in named for account in _AWS_ACCOUNT.findall(whom)}
-    return "foreign" if accounts - {event.cloud_account_id} else ""
-
-
 def _recipient(event: Event) -> str:
     """Whether mail is sent on to a domain that is neither the caller's nor the tenant's."""
     names = (event.user_name, event.user_target_name, event.cloud_account_id)
@@ -115,7 +97,9 @@ def _platform(event: Event) -> str:
 
 FACTS: dict[str, Callable[[Event], str]] = {
     "request": _request,
-    "grantee": _grantee,
+    "grantee": aws.grantee,
+    "rights": aws.rights,
+    "opened": aws.opened,
     "recipient": _recipient,
     "platform": _platform,
 }

@@ -34,6 +34,8 @@ def not_understood(event: Event) -> str:
         return _of_windows(event)
     if module == "other" and action in _NEEDED:
         return "" if _has_fields(event) else f"{action} without its fields"
+    if action == "logon" and not event.event_outcome and event.event_dataset == "appliance":
+        return "a logon without its outcome"
     if action == "api-call" and not event.event_code:
         return "a call without its name"
     if action or module in _WITHOUT_ACTIONS:

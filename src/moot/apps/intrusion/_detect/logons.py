@@ -1,7 +1,9 @@
 """Password guessing and spraying, against any service whose log records a failed logon."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import inf
 
 from .._events import Event
 from .counting import Burst, Recent, seconds_of
@@ -45,10 +47,17 @@ TYPOS = Detection(
     "low",
     attempt=True,
 )
+OWN_SLIPS = replace(
+    TYPOS,
+    kind="owner-typos",
+    says="Logons failed from an address that had used the account before",
+    why="Whoever is there already had the password, so it was mistyped or saved before a change.",
+)
 
 _ACCOUNTS_KEPT = 200
 _KEYBOARD_LOGONS = ("2", "7", "11", "Interactive", "Unlock", "CachedInteractive")
 _KEYBOARD_PROGRAMS = ("login", "su", "gdm", "lightdm", "sddm", "polkit", "unix_chkpwd", "xscreen")
+_WITHOUT_PASSWORD = re.compile(r"^Invalid user |authenticating user ")
 _TYPING_SECONDS = 1.5
 """The least time in which a person can try a password again."""
 
@@ -64,8 +73,14 @@ class _Client:
     hosts: set[str] = field(default_factory=set)
     rapid: bool = False
     logged_on: bool = False
-    let_in: set[str] = field(default_factory=set)
-    """The accounts that logged on from there."""
+    in_a_row: Counter[str] = field(default_factory=Counter)
+    """`failures`, since the last success."""
+    persistent: bool = False
+    first_failed: float = inf
+    gave_password: bool = False
+    """Otherwise all that failed were SSH connections, which may have offered only keys."""
+    let_in: dict[str, float] = field(default_factory=dict)
+    """The accounts that logged on from there, and when each first did."""
     remote: bool = False
     """Some failure was not at a keyboard of the host."""
     at_keyboard: list[float] = field(default_factory=list)
@@ -88,8 +103,10 @@ class Guessing:
             if event.fields.get("method") == "publickey" and _only_offered_keys(client, event):
                 client = self._clients.put(key, _Client())
             client.logged_on = True
+            client.in_a_row.clear()
             if len(client.let_in) < _ACCOUNTS_KEPT:
-                client.let_in.add(event.user_name.lower())
+                account = event.user_name.lower()
+                client.let_in[account] = min(client.let_in.get(account, inf), seconds_of(event))
             self._forgive(client, event)
         elif is_wrong_password(event):
             self._fail(client, event)
@@ -114,6 +131,10 @@ class Guessing:
         elif action == "logon" or event.event_module != "windows":
             client.at_keyboard = [*client.at_keyboard[-_ACCOUNTS_KEPT:], seconds_of(event)]
         client.failures[action] += 1
+        client.in_a_row[action] += 1
+        client.persistent |= client.in_a_row[action] >= limits.slow_failures
+        client.first_failed = min(client.first_failed, seconds_of(event))
+        client.gave_password |= not _WITHOUT_PASSWORD.search(event.message)
         if event.user_name and len(client.accounts) < _ACCOUNTS_KEPT:
             client.accounts.add(event.user_name.lower())
         if len(client.hosts) < _ACCOUNTS_KEPT:
@@ -129,16 +150,21 @@ class Guessing:
         limits, accounts = self._notebook.thresholds, sorted(client.accounts)
         if not (client.first and client.last):
             return
-        if not client.rapid and len(accounts) < limits.slowly_sprayed_accounts:
+        outside = self._notebook.side(place) == "outside" or _is_strange_name(client.last)
+        # What fails slowly, as one account and for ever, is a job with an old password.
+        kept_at_it = outside and client.persistent and (client.logged_on or len(accounts) > 1)
+        slow = kept_at_it or len(accounts) >= limits.slowly_sprayed_accounts
+        if not (client.rapid or slow):
             return
         # In an office behind one address, the accounts that fail are those that also log on.
-        if len(accounts) >= 3 and 2 * len(client.accounts & client.let_in) > len(accounts):
+        if len(accounts) >= 3 and 2 * len(client.accounts & client.let_in.keys()) > len(accounts):
             return
         failures = max(client.failures.values())
         detection = SPRAYING if len(accounts) >= limits.sprayed_accounts else GUESSING
         if detection is GUESSING and not client.remote and self._is_typed(client.at_keyboard):
             detection = TYPOS
-        outside = self._notebook.side(place) == "outside" or _is_strange_name(client.last)
+        elif outside and _was_in_before(client):
+            detection = OWN_SLIPS
         if outside and client.logged_on:
             self._notebook.got_further.add(place)
         named = ", ".join(accounts[:3]) + (" and others" if len(accounts) > 3 else "")
@@ -189,13 +215,16 @@ def is_wrong_password(event: Event) -> bool:
 
 
 def _only_offered_keys(client: _Client, success: Event) -> bool:
-    """Whether all that failed were connections to this account, which a key has now opened."""
-    no_passwords = client.failures.keys() == {"authenticate"} and client.last is not None
-    return (
-        no_passwords
-        and client.accounts <= {success.user_name.lower()}
-        and "authenticating user" in (client.last.message if client.last else "")
-    )
+    """Whether a key has now opened what was tried with other keys, or under one wrong name."""
+    others = client.accounts - {success.user_name.lower()}
+    return bool(client.failures) and not client.gave_password and len(others) <= 1
+
+
+def _was_in_before(client: _Client) -> bool:
+    """Whether the one account that failed had logged on from there, and was not hammered at."""
+    if len(client.accounts) != 1 or (client.rapid and client.persistent):
+        return False
+    return client.let_in.get(min(client.accounts), inf) < client.first_failed
 
 
 def _is_at_keyboard(event: Event) -> bool:

@@ -85,6 +85,11 @@ class Subjects:
             yield from _windows(event)
         elif action == "file-create":
             yield _file(event.file_path, {"name": program(event.process_executable)})
+        elif action == "service-install":
+            # Defender gives this file's folder and its name apart.
+            path, name = event.file_path, event.fields.get("FileName", "")
+            path = path if path.endswith(name) else f"{path}\\{name}"
+            yield from _service(event.fields.get("service", ""), path)
         elif action == "registry-set":
             yield from _registry(event.fields, {"name": program(event.process_executable)})
         else:

@@ -48,6 +48,7 @@ ALL_REFUSED = Detection(
 
 _RESTRICTED = re.compile(r"admin|export|backup|dump|download|internal|private|manage|config")
 _SIGN_INS_KEPT = 8
+_REPORTING_SECONDS = 25
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspx?|cfm)$")
 _LOGON_PAGE = re.compile(r"log[io]n|sign[_-]?in|j_security_check")
 _BACKGROUND_PAGE = re.compile(r"ajax|heartbeat|poll|keep-?alive|cron")
@@ -61,6 +62,8 @@ class _Visits:
     last: Event
     statuses: Counter[int | None] = field(default_factory=Counter)
     shared: bool = False
+    varied: bool = False
+    """Its answers were not all of one size."""
     first_refused: float = inf
     last_served: float = -inf
 
@@ -111,6 +114,8 @@ class Web:
             if event.http_request_referrer or event.source_ip != visits.first.source_ip:
                 visits.shared = True
             elif event.http_request_method == "POST":
+                size = event.http_response_bytes
+                visits.varied |= size is None or size != visits.first.http_response_bytes
                 visits.statuses[event.http_response_status_code] += 1
                 visits.last = event
 
@@ -146,6 +151,10 @@ class Web:
 
     def _judge_script(self, page: str, visits: _Visits) -> None:
         posts = visits.statuses[200]
+        # A device that reports every so often gets the same short answer each time.
+        span = abs(seconds_of(visits.last) - seconds_of(visits.first))
+        if not visits.varied and span >= posts * _REPORTING_SECONDS:
+            return
         if not visits.shared and posts >= self._notebook.thresholds.shell_requests:
             detail = f"{visits.first.source_ip} posted to {page} {posts:,} times"
             self._notebook.note(SHELL_TRAFFIC, visits.first, detail, posts).reach(visits.last)

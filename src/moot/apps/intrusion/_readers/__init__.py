@@ -7,6 +7,7 @@ from ._options import ReadOptions
 from ._pieces import pieces
 from ._reading import Input
 from ._tally import Tally
+from ._values import Unreadable, flatten, integer
 
 __all__ = [
     "OWN_REPORT",
@@ -15,7 +16,10 @@ __all__ = [
     "Input",
     "ReadOptions",
     "Tally",
+    "Unreadable",
     "discover",
+    "flatten",
+    "integer",
     "load_formats",
     "pieces",
     "read_events",

@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 
@@ -29,6 +29,8 @@ class Format(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
     name: str
     patterns: list[str] = []
     has: list[str] = []
+    nested: list[str] = []
+    """The keys under which a table holds a part of the record as JSON text."""
     columns: list[str] = []
     """The names of the columns, for CSV that has no header."""
     map: dict[str, str | list[str]] = {}
@@ -87,8 +89,13 @@ class Envelope(msgspec.Struct, forbid_unknown_fields=True):
     """Another key that the export must have, if the first is too common to tell by."""
 
 
-Plan = tuple[Format, list[tuple[str, list[str]]]]
-"""A format, and for each value that it maps, the keys that a record of some shape has for it."""
+class Plan(NamedTuple):
+    """How records of one shape are read."""
+
+    format: Format
+    sources: list[tuple[str, list[str]]]
+    """For each value that the format maps, the keys that these records have for it."""
+    nested: list[str]
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -116,8 +123,11 @@ class Formats:
         spelt = {column_key(name): name for name in fields}
         known = spelt.keys()
         fits = (f for f in self.formats if f.has and not any(map(known.isdisjoint, f.needs)))
-        format = next(fits, None)
-        plan = self._plans[shape] = (format, format.sources_among(spelt)) if format else None
+        plan = None
+        if format := next(fits, None):
+            nested = [spelt[key] for key in map(column_key, format.nested) if key in spelt]
+            plan = Plan(format, format.sources_among(spelt), nested)
+        self._plans[shape] = plan
         return plan
 
     def add_details(self, dataset: str, values: dict[str, str], fields: dict[str, str]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,9 +71,13 @@ class Parser:
         if "transaction" in record and (values := _modsecurity.from_json(record)):
             return Parsed("modsecurity-json", self._builder.event(values, {}))
         fields = _zeek.named(flatten(record))
-        if (plan := self._reading.formats.plan_for(fields)) is None:
+        plan_for = self._reading.formats.plan_for
+        if (plan := plan_for(fields)) is None:
             raise Unreadable(_NO_FORMAT)
-        return self._finish(plan[0], _mapped(plan[1], fields), fields, depth)
+        if texts := [key for key in plan.nested if fields[key][:1] in ("{", "[")]:
+            _unnest(fields, texts)
+            plan = plan_for(fields) or plan
+        return self._finish(plan.format, _mapped(plan.sources, fields), fields, depth)
 
     def _respelt(self, row: dict[str, Any]) -> dict[str, Any]:
         """A spreadsheet's user may have written `AuditData` as `Audit data`."""
@@ -131,6 +136,14 @@ class Parser:
             return None
 
 
+def _unnest(fields: dict[str, str], keys: list[str]) -> None:
+    for key in keys:
+        with suppress(msgspec.DecodeError, RecursionError):
+            parts = flatten({key: msgspec.json.decode(fields[key])})
+            del fields[key]
+            fields |= parts
+
+
 def _matched(format: Format, match: re.Match[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The values of a line, and its own fields if it ends in pairs of keys and values."""
     values = {
@@ -142,9 +155,15 @@ def _matched(format: Format, match: re.Match[str]) -> tuple[dict[str, str], dict
         values["message"] = values["message"].rstrip()
     if not format.pairs:
         return values, {}
-    _, *parts = re.split(format.pairs, values.pop("pairs", ""))
+    pairs = values.pop("pairs", "")
+    if separator := values.pop("separator", ""):
+        pairs = pairs.replace(separator, "\t")
+    _, *parts = re.split(format.pairs, pairs)
     texts = (_ESCAPED.sub(r"\1", text.strip()) for text in parts[1::2])
     fields = dict(zip(parts[::2], texts, strict=True))
+    # CEF's spare keys are named by others, as in `cs1Label=Command line cs1=whoami`.
+    labels = ((text, key[:-5]) for key, text in fields.items() if key.endswith("Label"))
+    fields = {label: fields[key] for label, key in labels if key in fields} | fields
     keyed = {column_key(key): text for key, text in fields.items()}
     return values | _mapped(format.sources, keyed), fields
 
