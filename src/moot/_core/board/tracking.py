@@ -14,12 +14,13 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from moot._core.board.earlier import Earlier
+from moot._core.board.earlier import Earlier, is_settled
 from moot._core.board.session import Session
 from moot._core.board.writer import Blocked, Writer
 from moot._core.model.canonical import spell
 from moot._core.model.fact import Fact, Rules
 from moot._core.model.records import Follow, Read
+from moot._core.state import versions
 from moot._core.state.draft import Draft, Key, Write
 from moot._core.state.graph import (
     CURRENT,
@@ -32,7 +33,6 @@ from moot._core.state.graph import (
     Version,
 )
 from moot._core.state.state import State
-from moot._core.state.versions import order_of
 from moot._core.state.view import View
 
 Query = Callable[[View], list[Node]]
@@ -316,8 +316,15 @@ class TrackedView(View):
             slot = state.slot(*key)
             return slot is not None and slot.changed <= at
 
+        def is_over(state: State) -> bool:
+            slot = state.slot(*key)
+            if slot is None or not unmoved(state):
+                return True
+            beneath = versions.beneath(slot, base.own)
+            return beneath is None or is_settled(beneath)
+
         if not base.settled and not self._forced:
-            raise self._wait(key, lambda state: not unmoved(state) or not state.outdated)
+            raise self._wait(key, is_over)
         self._draft.checks.append((key, unmoved))
         return base.beneath.node if base.beneath else None
 
@@ -342,8 +349,8 @@ class TrackedView(View):
             return bool(writer.downstream and writer.downstream(node.commit.author))
         if activation is None or keyed:
             return False
-        theirs = order_of(self._state, activation.triggers[-1], activation.commit.position)
-        return theirs >= order_of(self._state, self._triggers[-1], self._at)
+        theirs = versions.order_of(self._state, activation.triggers[-1], activation.commit.position)
+        return theirs >= versions.order_of(self._state, self._triggers[-1], self._at)
 
     def _screen(
         self,

@@ -241,7 +241,9 @@ class Turn(Effects, Generic[D]):
             current = self._version(key)
         else:
             current = self._pending(self._versions[key][0]) if key in self._versions else top
-        for candidate in (base and base.own.node, current, None if key in self._versions else top):
+        # A running total that is redone from the middle may pass through its outdated last value.
+        repeatable = None if key in self._versions or (base and read) else top
+        for candidate in (base and base.own.node, current, repeatable):
             if candidate and write.equals(candidate.kind, candidate.raw):
                 write.id = candidate.id
                 break

@@ -57,6 +57,7 @@ class Caller:
     _paused: Mapping[Job, list[Write]] = {}
     """The lasting writes of calls that then had to wait, by each call's first job."""
     _percept: tuple[Any, ...] = ()
+    """What a class has perceived for its next call, and whether it decided to act."""
     _thread: asyncio.Future[Any] | None = None
     _watched = _interrupted = False
     _pauses = 0
@@ -211,16 +212,19 @@ class Caller:
                 raise TypeError(
                     f"decide gave {go!r:.40}. Return (True, reason) or (False, reason)."
                 )
-            self._percept, self._note = (percept,), storable(str(reason), 500)
-            if not go:
+            self._percept, self._note = (percept, go), storable(str(reason), 500)
+            if not go and len(self.calls) == 1:
                 self.ending, self._note = Ending.SKIPPED, self._note or "no reason given"
                 self._parts.usage.start(self.queue, -1)
                 self.queue.stops[Hold.CONDITION] += 1
-        if only_decide or self.ending is not _DONE:
+        if only_decide:
+            return None
+        (percept, go), self._percept = self._percept, ()
+        if not go:
             return None
         if is_async(source.act):
-            return source.act(self._percept[0], self.turn)
-        return in_executor(source.executor, source.act, (self._percept[0], self.turn), self.turn)
+            return source.act(percept, self.turn)
+        return in_executor(source.executor, source.act, (percept, self.turn), self.turn)
 
     async def _outlast_threads(self, call: Call) -> None:
         """A thread cannot be stopped. Until an earlier try's has ended, this one must not begin."""

@@ -82,6 +82,8 @@ class Job(Struct, eq=False):
     again: int = 0
     """It has been handled by the commit at this position, but its group may have changed."""
     over_budget: bool = False
+    waits: tuple[int, int] = (0, 0)
+    """The position at which it last had to wait, and how often it has had to there."""
     followers: Sequence[Callable[[], None]] = ()
     """Called when it is gone."""
 

@@ -203,7 +203,7 @@ class SourceQueue(SourceJobs):
     def take(self, *, everything: bool = False) -> list[Call]:
         """Start the calls of the next activation. Ask only straight after `ready`."""
         if not self.is_function:
-            return self._take_together()
+            return self._take_together(everything=everything)
         if len(self.inboxes) == 1 and not everything:
             return [self.inboxes[0].take()]
         calls: list[Call] = []
@@ -217,11 +217,15 @@ class SourceQueue(SourceJobs):
             calls.append(inbox.take())
         return calls
 
-    def _take_together(self) -> list[Call]:
-        ready = [inbox for inbox in self.inboxes if inbox.ready()]
-        first = min((inbox.heap[0] for inbox in ready), default=None)
-        if first and (tied := groups.take_tied(self, first[2])):
-            return [tied]
+    def _take_together(self, *, everything: bool) -> list[Call]:
+        """Give a class each earlier turn that it has to redo, and then all that is new."""
+        calls: list[Call] = []
+        while ready := [inbox.heap[0] for inbox in self.inboxes if inbox.ready()]:
+            if not (tied := groups.take_tied(self, min(ready)[2])):
+                break
+            calls.append(tied)
+            if not everything:
+                return calls
         groups.release_untied(self)
         taken: Call = []
         for inbox in self.inboxes:
@@ -229,7 +233,7 @@ class SourceQueue(SourceJobs):
                 taken += inbox.take()
         self.place_all([job for job in taken if groups.tie_of(self, job) is not None])
         taken = [job for job in taken if job.state is RUNNING]
-        return [taken] if taken else []
+        return [*calls, taken] if taken else calls
 
     def take_again(self, calls: list[Call]) -> list[Call]:
         """Start the same calls once more, less the jobs that can no longer start."""

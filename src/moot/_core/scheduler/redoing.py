@@ -26,6 +26,8 @@ from moot._core.state.state import State
 PATIENCE = 1.0
 MOST_PATIENCE = 60.0
 """Sources can also keep each other busy for a long time with no new input."""
+_MAX_WAITS = 50
+"""A wait costs no attempt, so one that is over at once could otherwise repeat without end."""
 
 
 class Redoing:
@@ -52,6 +54,10 @@ class Redoing:
         if wait.until is None and not (node and node.status is OUTDATED):
             queue.place_all(call)
             return
+        at, (last, times) = self._replica.state.position, call[0].waits
+        call[0].waits = (at, times + 1 if at == last else 1)
+        if wait.until and call[0].waits[1] > _MAX_WAITS:
+            wait = Blocked(call[0], lambda state: state.position > at)
         for job in call:
             queue.move(job, BLOCKED)
         self.blocked.setdefault(wait.subject, (wait, []))[1].append((queue, call))

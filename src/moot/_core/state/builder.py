@@ -307,6 +307,11 @@ class CommitBuilder:
     def _again(self, write: Write, twin: str, supports: tuple[str, ...]) -> Receipt:
         node, draft = self._state.nodes.get(twin), self.draft
         if node and node.rejected and twin not in self.accepted and not self._reinstate(node):
+            if draft.finish and not write.fingerprint and not self._partial:
+                # A redo has repeated it. Its new grounds are what a restore would stand on.
+                again = Again(twin, self._justification(write), supports)
+                again.place = write.place
+                self.ops.append(again)
             return refusal(WriteReason.REJECTED)
         adds_nothing = not (draft.finish or draft.idempotency_key or write.justification.because)
         if node and adds_nothing and _has_premise(node, draft.author, write, supports):

@@ -33,6 +33,7 @@ from moot._core.state.graph import (
     Node,
     ReadSet,
     Refound,
+    Rejection,
     Watch,
 )
 from moot._core.state.state import State
@@ -387,6 +388,9 @@ def still_matters(read_set: ReadSet) -> bool:
             top = node.slot.top if node.slot else None
             if version is top:
                 return True
+            last = top is None or top.place < version.place
+            if last and node.rejected is Rejection.BANNED and not version.built:
+                return True  # That value was wrong, but the one from other reads may not be.
             if version.stacked and top and top.node is not node and is_built_upon(node):
                 return True
     return any(read.follow is Follow.ARRIVAL for read in read_set.reads)
