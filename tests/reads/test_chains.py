@@ -102,3 +102,17 @@ async def test_a_class_redoes_all_of_its_earlier_turns_in_one_run(board, control
         await put(board, Rate(k="r", v=rate), "r")
         assert (await board.run(Pricer(), control=control)).finished
         assert set(values(board, Out)) == {Out(n=n, v=rate) for n in range(rate, 13, rate)}
+
+
+@pytest.mark.parametrize("call", ["get", "find"])
+async def test_silence_follows_a_correction_of_what_was_looked_up_in_a_watched_type(board, call):
+    @on(Item)
+    async def dearer(item: Item, turn) -> Out | None:
+        first = turn.get(Item, 0) if call == "get" else turn.find(Item, n=0)[0]
+        return Out(n=item.n, v=item.v) if item.v > first.value.v else None
+
+    await board.post_many([Item(n=0, v=5), Item(n=1, v=3)])
+    await board.run(dearer)
+    await put(board, Item(n=0, v=1), 0)
+    await board.run(dearer)
+    assert values(board, Out) == [Out(n=1, v=3)]

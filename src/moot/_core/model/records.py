@@ -58,7 +58,7 @@ class Follow(StrEnum):
     WITHDRAWALS = "withdrawals"
     """An entry that it gave is withdrawn, for whatever reason."""
     ALL_BUT_NEWS = "all_but_news"
-    """Any change, except the posting of a new entry or version."""
+    """Any change, except the posting of a new entry, or of a new version in a scanned region."""
     ALL = "all"
     ARRIVAL = "arrival"
     """The source is waiting for this entry. Its results hold, and it runs again when it comes."""

@@ -49,6 +49,7 @@ _MAX_FLIPS = 4
 _NO_RESULT = 2**62
 
 _ARRIVALS = (Follow.ALL, Follow.ALL_BUT_NEWS, Follow.ARRIVAL)
+_LOOKUPS = ("get", "find", "entry")
 
 _position = attrgetter("position")
 
@@ -148,7 +149,10 @@ def _difference(watch: Watch, node: Node, *, retraction: bool) -> bool | None:
     if status in HELD:
         return None
     if status is REPLACED:
-        return True if follows in (Follow.ALL, Follow.ARRIVAL) or known is not None else None
+        # A new version of what was looked up is a correction, even where new entries are news.
+        looked_up = follows is Follow.ALL_BUT_NEWS and watch.read.call in _LOOKUPS
+        moves = looked_up or follows in (Follow.ALL, Follow.ARRIVAL)
+        return True if moves or known is not None else None
     if follows is Follow.RETRACTIONS and not retraction and known is None:
         return None
     return status is not OUTDATED
