@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from moot import Eager, Limits, RoundRobin, Rounds, Source, on
+from moot import Eager, Gather, Limits, RoundRobin, Rounds, Source, on
 from moot._core.board.writer import Blocked
-from tests.effects.support import Item, Order, Out, Rate, Total, put, values
+from tests.effects.support import Item, Note, Order, Out, Rate, Total, put, values
 
 
 @on(Item)
@@ -116,3 +116,20 @@ async def test_silence_follows_a_correction_of_what_was_looked_up_in_a_watched_t
     await put(board, Item(n=0, v=1), 0)
     await board.run(dearer)
     assert values(board, Out) == [Out(n=1, v=3)]
+
+
+async def test_a_gather_that_reads_a_result_which_nobody_will_redo_goes_on_without_it(board):
+    @on(Item, where=lambda item: item.v > 0)
+    async def positive(item: Item) -> Out:
+        return Out(n=item.n, v=item.v)
+
+    @on(Gather(Note, per=Order), reads=Out)
+    async def summary(order: Order, notes: list[Note], turn) -> Total:
+        return Total(v=turn.count(Out))
+
+    await board.post(Item(n=1, v=1))
+    await board.run(positive, summary)
+    await put(board, Item(n=1, v=0), 1)
+    await board.post(Order(n=1))
+    assert (await board.run(positive, summary, limits=Limits(seconds=10))).finished
+    assert values(board, Total) == [Total(v=0)]

@@ -129,8 +129,10 @@ class GatherInbox(Inbox):
     def recheck_all(self) -> bool:
         """With nothing else to do, look again at every waiting topic. Say whether one can go."""
         for job in self.jobs.of(BLOCKED):
-            if job.inbox is self and job.cause:
-                self._recheck(trigger_ids.shown(job.trigger)[0], job.cause)
+            topic_id = trigger_ids.shown(job.trigger)[0] if job.inbox is self else ""
+            # A job that is neither has a complete group, and was stopped by an outdated read.
+            if job.cause and (topic_id in self._awaited or topic_id in self._stalled):
+                self._recheck(topic_id, job.cause)
         return self.ready()
 
     def entries(self, turn: Turn[Any], job: Job) -> list[Entry[Any]]:
