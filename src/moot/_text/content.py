@@ -26,6 +26,10 @@ _TYPESET_GAP = re.compile(
 )
 
 
+def has_han(text: str) -> bool:
+    return not text.isascii() and bool(_HAN.search(text))
+
+
 class Unreadable(BadInput):
     """A file that cannot be read. The message gives the cause and the way out."""
 

@@ -29,6 +29,9 @@ _LARGE_PICTURE = 150 * 360_000**2  # 150 square centimetres, a quarter of a page
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _HIDING = {f"{W}vanish", f"{W}strike", f"{W}dstrike"}
 _RAISED = f"{W}rPr/{W}vertAlign[@{W}val='superscript']"
+_TICKS = ("FE", "52")  # a ticked box in Wingdings, and in Wingdings 2
+# A program that fills a control may leave it marked as showing its prompt.
+_PROMPT = re.compile(r"(?i)click|choose|enter|select|type|insert|单击|点击|选择|按一下")
 _CHARACTERS = {
     f"{W}tab": " ",
     f"{W}br": "\n",
@@ -141,6 +144,10 @@ class _Reader:
             elif node.find(_RAISED) is not None and "".join(node.itertext()).isdigit():
                 # A note's number is no digit of the figure before it.
                 yield "".join(node.itertext()).translate(_SUPERSCRIPTS)
+            elif node.tag == f"{W}sdt" and _shows_a_prompt(node):
+                yield "____\n" if node.find(f".//{W}p") is not None else "____"
+            elif node.tag == f"{W}sym" and node.get(f"{W}char", "").upper()[-2:] in _TICKS:
+                yield "☑"
             elif node.tag == f"{W}t":
                 yield normalise(node.text or "").replace("\xad", "")
             elif node.tag in _CHARACTERS:
@@ -199,6 +206,12 @@ class _Reader:
         cells = ["".join(self._walk(cell, depth + 1, shaded)).strip() for cell in node]
         cells = [cell for cell in cells if cell]
         return ("\n" if any("\n" in cell for cell in cells) else " | ").join(cells) + "\n"
+
+
+def _shows_a_prompt(control: Element) -> bool:
+    """A content control that was not filled in holds words such as "Click to enter a date"."""
+    prompting = _is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr"))
+    return prompting and bool(_PROMPT.match("".join(control.itertext()).strip()))
 
 
 def _is_on(switch: Element | None) -> bool:

@@ -39,9 +39,9 @@ class Drawn(NamedTuple):
     transforms: tuple[Any, ...]
 
     def box(self) -> Box:
-        edges = c_float(), c_float(), c_float(), c_float()
-        pdfium.FPDFPageObj_GetBounds(self.handle, *edges)
-        box = tuple(edge.value for edge in edges)
+        left, bottom, right, top = c_float(), c_float(), c_float(), c_float()
+        pdfium.FPDFPageObj_GetBounds(self.handle, left, bottom, right, top)
+        box = left.value, bottom.value, right.value, top.value
         for transform in self.transforms:
             box = transform.on_rect(*box)
         return Box(*box)
@@ -53,8 +53,11 @@ class Drawn(NamedTuple):
         return min(red.value, green.value, blue.value), alpha.value
 
     def is_unpainted(self) -> bool:
+        return self.is_in_invisible_mode() or not self.fill()[1]
+
+    def is_in_invisible_mode(self) -> bool:
         mode = pdfium.FPDFTextObj_GetTextRenderMode(self.handle)
-        return bool(mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) or not self.fill()[1]
+        return bool(mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE)
 
 
 class Drawing:
@@ -142,15 +145,16 @@ class Drawing:
             box = one.box()
             if not box.area:  # a space
                 continue
-            height = box.top - box.bottom
+            height, (darkest, opacity) = box.top - box.bottom, one.fill()
             if (
-                one.is_unpainted()
+                not opacity
+                or one.is_in_invisible_mode()
                 or not self._sheet.overlap(box)
                 or (height < _TOO_SMALL and _font_size(one) < _TOO_SMALL)
-                or any(cover.overlap(box) > box.area * 0.95 for cover in covers)
+                or (covers and any(cover.overlap(box) > box.area * 0.95 for cover in covers))
             ):
                 hidden.append(one)
-            elif one.fill()[0] >= _WHITE:
+            elif darkest >= _WHITE:
                 white.append((one, box))
         if white:
             rows = self._pixels()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from moot import Entry
 from moot.apps.contracts._case import Case
 from moot.apps.contracts._extract.dates import shifted
+from moot.apps.contracts._extract.terms import is_repeated_label
 from moot.apps.contracts._facts import (
     AGREEMENT_DATE,
     EFFECTIVE_DATE,
@@ -33,11 +34,20 @@ from moot.apps.contracts._facts import (
 
 Read = Entry[Candidate] | Entry[Lookup] | Entry[Term]
 
+_THE_TERM = ("lease", "tenancy", "term", "contract", "agreement", "employment", "subscription")
+_STARTS = {"起租日"} | {
+    f"{of} {edge} date".strip() for of in ("", *_THE_TERM) for edge in ("commencement", "start")
+}
 # The defined terms that give a field even if no sentence points to them, and how surely.
 _DEFINES: dict[str, tuple[Field, float]] = {
     AGREEMENT_DATE: ("agreement_date", 0.92),
     EFFECTIVE_DATE: ("effective_date", 0.92),
-    **dict.fromkeys(["commencement date", "start date", "起租日"], ("effective_date", 0.65)),
+    **dict.fromkeys(_STARTS, ("effective_date", 0.65)),
+    **{
+        f"{of} {edge} date": ("end_date", 0.8)
+        for of in _THE_TERM
+        for edge in ("end", "expiration", "expiry")
+    },
     **dict.fromkeys(["expiration date", "expiry date", END_DATE, "到期日"], ("end_date", 0.92)),
     "termination date": ("end_date", 0.5),
 }
@@ -202,7 +212,8 @@ class _Resolver:
 
         if isinstance(fact, Term):
             defines, sure = _DEFINES.get(fact.name, (None, 0))
-            if defines == field and (day := self._meaning(entry, field, 0)):
+            ours = defines == field and not self._is_of_a_stage(fact)
+            if ours and (day := self._meaning(entry, field, 0)):
                 how: How = "signed" if fact.name == AGREEMENT_DATE else "stated"
                 yield settled(
                     day, how, sure * (_IN_AN_ATTACHMENT if self._is_attached(fact) else 1)
@@ -218,6 +229,16 @@ class _Resolver:
             how = "counted" if fact.months or fact.days else "stated"
             yield settled(day._replace(value=value), how, fact.confidence)
 
+    def _is_of_a_stage(self, term: Term) -> bool:
+        return any(
+            isinstance(other := entry.value, Term)
+            and other.name == term.name != AGREEMENT_DATE
+            and other.value != term.value
+            and self._is_attached(other) == self._is_attached(term)
+            and is_repeated_label(term, other)
+            for entry in self._entries
+        )
+
     def _is_attached(self, fact: Quoted) -> bool:
         return bool(self._case.clauses[fact.clause].part)
 
@@ -226,7 +247,7 @@ class _Resolver:
         facts = (one.value for one in self._entries if not self._is_attached(one.value))
         return any(
             (isinstance(fact, Lookup) and fact.field == "effective_date")
-            or (isinstance(fact, Term) and fact.name in (EFFECTIVE_DATE, "commencement date"))
+            or (isinstance(fact, Term) and fact.name in (EFFECTIVE_DATE, *_STARTS))
             for fact in facts
         )
 

@@ -16,6 +16,7 @@ from moot.apps.contracts._amend.instructions import (
     find_instructions,
     values_in,
 )
+from moot.apps.contracts._amend.quotations import nearly
 from moot.apps.contracts._extract.sentences import sentences
 from moot.apps.contracts._extract.terms import named, term_name
 from moot.apps.contracts._facts import Change, Clause, Revision, Written, place
@@ -27,6 +28,7 @@ _FILLER = re.compile(
     r"(?i)^.*[.:：、] ?(?=\D)"
     r"|\b(?:(?:set (?:forth|out)|stated|specified|payable|referred to|provided|defined) )?"
     r"(?:in|of|under) (?:the \w*(?: ?agreement| ?contract)|section|clause|article).*|[\"“”()]"
+    r"|\b(?:with effect|effective|as of|from|beginning|commencing|starting) .*, (?=the )"
     r"|\b(?:the|definition of)\b"
     r"|.*(?:约定的|中的|项下的?|[条款]的|[原将把]|，)|由$"
 )
@@ -97,7 +99,8 @@ class _Copy:
     def amend(self, sha256: str, clauses: Sequence[Clause]) -> Revision:
         self._own = {clause.index: clause for clause in clauses}
         self._edited, self._added = {}, []
-        changes = tuple(map(self._apply, find_instructions(clauses)))
+        said = filter(self._is_a_change, find_instructions(clauses))
+        changes = tuple(map(self._apply, said))
         drafts = [
             self._clauses[at].model_copy(update={"text": text, "revises": self._clauses[at].index})
             for at, text in sorted(self._edited.items())
@@ -115,6 +118,12 @@ class _Copy:
         )
         self._clauses = revised(self._clauses, revision)
         return revision
+
+    def _is_a_change(self, said: Instruction) -> bool:
+        if not said.restates:
+            return True
+        stated = re.compile(rf"(?i)\b{re.escape(said.subject.strip())}\b[^.;\n]{{0,40}}\d")
+        return any(stated.search(clause.text) for clause in self._clauses)
 
     def _spelled(self, clause: Clause) -> str:
         return self._written.get(clause.index, clause.text)
@@ -237,12 +246,17 @@ class _Copy:
     def _old_values(self, said: Instruction, scope: Sequence[_Extent]) -> list[_Extent]:
         """Find what a substitution changes. If that is in doubt, find nothing."""
         if said.old:
-            pattern = re.compile(rf"(?<![\d,.]){re.escape(said.old)}(?![,.]?\d)")
+            words = r"\s".join(map(re.escape, said.old.split()))
+            whole_word = r"(?![a-z])" if re.search(r"[A-Za-z]$", said.old) else ""
+            pattern = re.compile(rf"(?<![\d,.A-Za-z]){words}(?![,.]?\d){whole_word}")
             quoted = [
                 _Extent(at, *match.span())
                 for at, start, end in scope
                 for match in pattern.finditer(simplified(self._text(at)), start, end)
             ]
+            for at, start, end in scope if said.target and not quoted else ():
+                if found := nearly(said.old, self._text(at), start, end):
+                    quoted.append(_Extent(at, *found))
             if quoted and not said.subject:
                 return quoted
         span: Span = said.new[0]

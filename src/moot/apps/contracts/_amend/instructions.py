@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from moot._text.numbering import ROMAN, ZH_NUMERAL, number_path
+from moot.apps.contracts._amend.quotations import closing_quote, then_and_now
 from moot.apps.contracts._extract.dates import MAY, ORDINALS, find_dates
 from moot.apps.contracts._extract.quantities import find_quantities
 from moot.apps.contracts._extract.sentences import sentence_at
@@ -37,9 +38,12 @@ _VERB = re.compile(
     r"|inserted|removed|struck|stricken|increased|decreased|reduced|extended|adjusted|varied"
     r"|supplemented)"
     r"|\b(?:shall|will) (?:now |henceforth )?read\b"
+    r"|\b(?:(?:shall|will) (?:in|de)crease|(?:in|de)creases)(?= (?:from|to) )|(?<=[\"”] )substitute"
+    r"|(?:(?<=agree to )|(?<=hereby ))(?:increase|decrease|reduce|change|raise|lower)s? "
     r"|(?:^|(?<=[.:–-] )|(?<=\n)|(?<=\) )|(?<=hereby ))"
     r"(?:[Dd]elete|[Rr]eplace|[Aa]mend|[Ii]nsert|[Aa]dd) "
-    r"|(?:修改|变更|调整|更改|修订|替换|改|增加|减少|提高|降低|延长|缩短)(?:为|至|到|如下)|删除"
+    r"|(?:修改|变更|调整|更改|修订|替换|改|增加|减少|提高|降低|延长|缩短|[上下]调|调[增减高低])"
+    r"(?:为|至|到|如下)|删除"
     r"|废止|不再(?:适用|执行)|新增|增加[第一如以]"
 )
 _NO_INSTRUCTION = re.compile(
@@ -54,7 +58,9 @@ _IN_PART_AFTER = re.compile(
     r"\bthe (?!following)(?:\w+ ){0,2}(?:sentences?|paragraphs?|words?|phrase|definitions?|table"
     r"|line|proviso|(?:sub)?clause|subsection)\b"
 )
-_SENTENCE = re.compile(rf"(?i)\bthe ({'|'.join(ORDINALS)}|last|final) sentence\b")
+_SENTENCE = re.compile(
+    rf"(?i)\bthe ({'|'.join(ORDINALS)}|last|final) (?:complete |full )?sentence\b"
+)
 _DEFINITION = re.compile(
     r"""(?i)\bthe (?:definition of (?:the term )?|defined term )["“]([^"“”]{2,50})["”]"""
 )
@@ -82,13 +88,12 @@ _SUBSTITUTIONS = [
     re.compile(pattern)
     for pattern in (
         rf"substitut\w+ {_WORDS}{_NEW} (?:for|in place of) {_WORDS}{_OLD}",
+        rf"\b[Ff]or {_WORDS}{_OLD},? (?:there (?:is|shall be) )?substituted? {_WORDS}{_NEW}",
         rf"(?:[Rr]eplac|[Dd]elet|[Cc]hang|[Ss]trik)\w+ {_WORDS}{_OLD}{_WORDS}\b"
         rf"(?:with|by|to|substitut\w+|insert\w+) {_WORDS}{_NEW}",
-        r"(?:\b(?:words?|phrase|figure|number|amount|sum|date|references? to)"
-        rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended"
+        r"(?:\b(?:words?|phrase|term|figure|number|amount|sum|date|references? to)"
+        rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended|now referred to"
         rf"|substituted) {_WORDS}{_NEW}",
-        rf"(?:previously|formerly|currently) reads?:?\s{_OLD},? (?:it )?(?:now reads|shall "
-        rf"(?:now )?read):?\s{_NEW}",
         rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|修订|替换|改)为[：:]?{_NEW}",
     )
 ]
@@ -99,8 +104,15 @@ _TO = re.compile(
 _MEANS = re.compile(
     r"""["“]([^"“”]{2,40})["”] (?:shall |will )?(?:now )?means? (?:the sum of )?$"""
 )
+# A term that is simply stated afresh, with no verb of amending.
+_STATES = re.compile(
+    r"\b[Tt]he ((?:[A-Za-z-]+ ){1,4}?)(?:(?:payable |due )?(?:under|in) [\w .]{3,30} )?"
+    r"(?:(?:shall|will) (?:now |henceforth )?be|is(?: now)?) $"
+)
+_CHANGES = re.compile(r"(?:increase|decrease|reduce|change|raise|lower)s? (the .*?) (?:from|to) ")
+_HEADS_A_LIST = re.compile(r"as follows:\n\(?\w{1,3}[.)] ")
 _OPENS_TEXT = re.compile(
-    r"""[:：]\s*["“]?|(?:following|follows)\.\s+["“]?|(?:with|by|read|为) ?["“]"""
+    r"""[:：]\s*["“]?|(?:following|follows)\.\s+["“]?|(?:with|by|read|为)\s?["“]"""
 )
 _LINE_END = re.compile(r"(?<!:)\n")
 _ENDS_TEXT = re.compile(r"""["”]\.?(?=\n|$)""")
@@ -130,7 +142,10 @@ class Target(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """`new` is where the new wording stands. `old`, or else `subject`, says what it replaces."""
+    """`new` is where the new wording stands. `old`, or else `subject`, says what it replaces.
+
+    One that `restates` changes the contract only if that has such a subject already.
+    """
 
     action: Action
     span: Span
@@ -138,6 +153,7 @@ class Instruction(NamedTuple):
     new: tuple[Span, ...] = ()
     old: str = ""
     subject: str = ""
+    restates: bool = False
 
 
 class Value(NamedTuple):
@@ -160,6 +176,7 @@ def find_instructions(clauses: Sequence[Clause]) -> Iterator[Instruction]:
     quoted: list[Span] = []  # new wording, which gives no instructions of its own
     for at, clause in enumerate(clauses):
         text, reached = clause.text, 0
+        read: list[Span] = []
         values = values_in(clause)
         cues = [verb.span() for verb in _VERB.finditer(text)]
         cues += [(one.start, one.start) for one in values if _MEANS.search(text, 0, one.start)]
@@ -171,7 +188,25 @@ def find_instructions(clauses: Sequence[Clause]) -> Iterator[Instruction]:
             found = list(_read(clauses[at:], Span(clause.index, first, last), start, values))
             reached = max([last, *(one.span.end for one in found)])
             quoted += [span for one in found for span in one.new]
+            read += [one.span for one in found]
             yield from found
+        for value in (one for one in values if one.kind != "date"):
+            first, last = sentence_at(text, value.start, value.end)
+            states = _STATES.search(text, first, value.start)
+            taken = any(
+                one.clause == clause.index and one.start <= value.start < one.end
+                for one in (*quoted, *read)
+            )
+            if (
+                states
+                and clause.number
+                and not taken
+                and not _NO_INSTRUCTION.search(text[first:last])
+            ):
+                new = (Span(clause.index, value.start, value.end),)
+                yield Instruction(
+                    "substitute", Span(clause.index, first, last), None, new, "", states[1], True
+                )
 
 
 def _read(
@@ -192,6 +227,19 @@ def _read(
     if not named and clause.heading and first < 150:
         named = _TARGET.search(text, 1, first)
     targets = _targets(named) if named else []
+    if said := then_and_now(text, first, last):
+        old, new = said
+        yield Instruction(
+            "substitute",
+            Span(index, first, new[1]),
+            targets[0] if targets else None,
+            (Span(index, *new),),
+            text[slice(*old)],
+        )
+        return
+    listed = _HEADS_A_LIST.search(text, verb, last + 8)
+    if listed and _VERB.search(text, listed.end(), listed.end() + 120):
+        return  # The items below it are the instructions.
     entire = bool(named and _is_entire(text, first, named, verb, lead_end))
     if narrowed := _narrowed(text, first, lead_end, targets):
         targets, entire = [narrowed[0]], narrowed[1]
@@ -286,12 +334,18 @@ def _changed_value(
 ) -> Instruction | None:
     """Read "the fee is increased from $5 to $6", with or without the old value."""
     index, first, _ = sentence
-    old = next((one for one in values if _FROM.search(text, first, one.start)), None)
-    for value in (one for one in values if one.start >= verb and one is not old):
-        means = _MEANS.search(text, first, value.start)
+    olds = [
+        one
+        for one in values
+        if _FROM.search(text, first, one.start) and not text.endswith("effect from ", 0, one.start)
+    ]
+    for value in (one for one in values if one.start >= verb and one not in olds):
+        old = next((one for one in olds if one.kind == value.kind), None)
+        means = _MEANS.search(text, first, value.start) or _STATES.search(text, verb, value.start)
         if means or _TO.search(text, verb, value.start):
+            means = means or _CHANGES.match(text, verb)
             subject = means[1] if means else text[first : min(verb, old.start) if old else verb]
-            was = text[old.start : old.end] if old and old.kind == value.kind else ""
+            was = text[old.start : old.end] if old else ""
             return Instruction(
                 "substitute", sentence, target, (Span(index, value.start, value.end),), was, subject
             )
@@ -301,7 +355,7 @@ def _changed_value(
 def _wording(clauses: Sequence[Clause], start: int, target: Target | None) -> tuple[Span, ...]:
     """Give the new wording from `start`. If it is numbered, it was cut into clauses of its own."""
     clause, text = clauses[0], clauses[0].text
-    closed = text[start - 1] in '"“' and _closing_quote(text, start)
+    closed = text[start - 1] in '"“' and closing_quote(text, start)
     if closed and _DEFINES.match(text, closed):  # The marks are the defined term's own.
         start, closed = start - 1, None
     ends = [match.start() for match in (_AFTERWARDS.search(text, start),) if match]
@@ -318,20 +372,6 @@ def _wording(clauses: Sequence[Clause], start: int, target: Target | None) -> tu
         stop = _AFTERWARDS.search(later.text) or _ENDS_TEXT.search(later.text)
         spans.append(Span(later.index, 0, stop.start() if stop else len(later.text)))
     return tuple(spans)
-
-
-def _closing_quote(text: str, start: int) -> int | None:
-    """Find the quotation mark that ends the new wording, which may have others within it."""
-    depth = 1
-    for mark in re.finditer('["“”]', text[start:]):
-        at = start + mark.start()
-        if text[at - 1] == "\n":  # Each paragraph of a quotation opens with a mark.
-            continue
-        opens = mark[0] == "“" or (mark[0] == '"' and text[at - 1] in ' ("[')
-        depth += 1 if opens else -1
-        if not depth:
-            return at
-    return None
 
 
 def _next_instruction(text: str, start: int) -> int | None:

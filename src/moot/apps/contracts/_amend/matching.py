@@ -1,10 +1,12 @@
 """Which of the files in a batch amend which, going by their separate reports."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from moot.apps.contracts._extract.names import name_key, without_legal_form
+from moot.apps.contracts._extract.papers import PAPER
 
 Report = dict[str, Any]
 
@@ -17,7 +19,7 @@ def match_amendments(reports: Sequence[Report]) -> dict[int, list[int]]:
     """
     by_date: dict[str, dict[str, int]] = defaultdict(dict)
     for at, report in enumerate(reports):
-        if report["amends"] is None:
+        if report["amends"] is None and _is_a_contract(report):
             for day in filter(None, (report["agreement_date"], report["effective_date"])):
                 by_date[day].setdefault(report["sha256"], at)
     found = defaultdict(list)
@@ -35,6 +37,12 @@ def match_amendments(reports: Sequence[Report]) -> dict[int, list[int]]:
         if len(fitting) == 1:
             found[fitting.pop()].append(at)
     return found
+
+
+def _is_a_contract(report: Report) -> bool:
+    """The same parties may sign a power of attorney or a notice on the same day."""
+    opening = "".join(clause["text"] for clause in report["clauses"][:1])[:200]
+    return bool(report["title"] or re.search(rf"(?i)\b{PAPER}\b|合同|协议", opening))
 
 
 def _names(report: Report) -> set[str]:

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 
 from moot._text.numbering import marker, number_path
 from moot.apps.contracts._extract.currencies import same_currency
 from moot.apps.contracts._extract.figures import shown
+from moot.apps.contracts._extract.terms import is_repeated_label
 from moot.apps.contracts._facts import (
     AGREEMENT_DATE,
     Candidate,
@@ -44,7 +46,12 @@ CHECKS = {
 _EDGE = re.compile(
     r"(?P<of>.*?)(?:(?P<start>start|commencement)|end|expiration|expiry|termination) date"
 )
+_PLAIN_END = re.compile(
+    r"(?i)(?:(?:the term of )?this (?:agreement|contract|lease)\b|本(?:合同|协议))"
+    r"(?:(?!respect|as to|initial|exten|renew|later|[续延]).)*\d日?止?[.。]"
+)
 _SLACK = 28  # days
+_ZH_EDGES = {"开工日期": "works start date", "竣工日期": "works end date"}
 Doubted = tuple[Doubt, Sequence[Quoted]]
 
 
@@ -99,7 +106,9 @@ def check_order(
     periods: Sequence[Period],
     terms: Sequence[Term],
     answers: Sequence[KeyTerm],
+    amends: bool,
 ) -> Iterator[Doubted]:
+    """A document that `amends` another may restate a term that ended before its own date."""
     reversed_periods = [period for period in periods if period.last < period.first]
     for period in reversed_periods:
         message = f"The period ends on {period.last}, before it starts on {period.first}."
@@ -112,7 +121,7 @@ def check_order(
     if end and not end.corrected_by:
         ends += [one for one in end.readings if one.confidence >= 0.8]
     pairs: list[tuple[KeyTerm | Term, KeyTerm | Reading | Term]] = list(_named_periods(terms))
-    pairs += [(start, one) for one in ends if start]
+    pairs += [(start, one) for one in ends if start and not amends]
     for first, last in pairs:
         if last.value < first.value and last.value not in said:
             said.add(last.value)
@@ -128,7 +137,7 @@ def _named_periods(terms: Sequence[Term]) -> Iterator[tuple[Term, Term]]:
     """Pair each "Pilot End Date" with the "Pilot Start Date" before it."""
     starts: dict[str, Term] = {}
     for term in sorted(terms, key=lambda term: (term.clause, term.start)):
-        if term.kind == "date" and (name := _EDGE.fullmatch(term.name)):
+        if term.kind == "date" and (name := _EDGE.fullmatch(_ZH_EDGES.get(term.name, term.name))):
             if name["start"]:
                 starts[name["of"]] = term
             elif name["of"] in starts:
@@ -153,6 +162,23 @@ def check_length(answers: Sequence[KeyTerm], clauses: Mapping[int, Clause]) -> I
         yield doubt("conflicting_term", message, end, length)
 
 
+def check_ends(answers: Sequence[KeyTerm], clauses: Mapping[int, Clause]) -> Iterator[Doubted]:
+    """Two sentences that each say without reserve when the contract ends must agree."""
+    plain = [
+        one
+        for answer in answers
+        if answer.field == "end_date"
+        for one in answer.readings
+        if one.confidence >= 0.85
+        and not clauses[one.clause].part
+        and _PLAIN_END.fullmatch(one.quote)
+    ]
+    for first, other in pairwise(sorted(plain, key=lambda one: one.value)):
+        if (date.fromisoformat(other.value) - date.fromisoformat(first.value)).days > 1:
+            message = f"The contract ends on {other.value} here, and on {first.value} elsewhere."
+            yield doubt("conflicting_term", message, other, first)
+
+
 def _name(day: KeyTerm | Reading | Term) -> str:
     if isinstance(day, Reading):
         return "end date"
@@ -171,7 +197,8 @@ def check_terms(
 
     for term in terms:
         # Each party may sign on a day of its own.
-        if term.kind != "term" and term.name != AGREEMENT_DATE:
+        # Each stage of the works may have its own dates.
+        if term.kind != "term" and term.name not in (AGREEMENT_DATE, *_ZH_EDGES):
             uses[term.name, term.kind, *scope(term)].append(term)
     for law in candidates:
         if law.field == "governing_law" and law.confidence >= 0.8:
@@ -184,7 +211,7 @@ def check_terms(
             meant = _meant(other.value)
             if not any(_agree(meant, known) for known in meanings):
                 # One sentence that names two laws has chosen both.
-                if other.place != first.place:
+                if other.place != first.place and not is_repeated_label(first, other):
                     message = f"“{name}” is {other.value} here, and {first.value} earlier."
                     yield doubt("conflicting_term", message, other, first)
                 meanings.append(meant)

@@ -51,7 +51,7 @@ _ASIDE = re.compile(
 )
 # What is owed only on a default, or if something happens.
 _CONDITIONAL = re.compile(
-    r"(?:(?:^|[。；，\n])[如若](?![下期])|逾期|违约|取消|解除)[^。；\n]{0,30}$"
+    r"(?:(?:^|[。；，\n])[如若](?![下期])|逾期|违约|取消|解除|解约|退[订租团])[^。；\n]{0,30}$"
 )
 _ASIDE_AFTER = re.compile(
     r"[^,;.，。；]{0,12}(?:discount|interest|royalt|tax|vat\b|违约金|增值税|滞纳金)"
@@ -83,6 +83,13 @@ _CHOICE = re.compile(r"^[^,;]{0,30}\bif\b|[,;] or $")
 _CARRIES_ON = re.compile(
     r"[^.。\n]{0,100}(?:,? and |, |[，；、][^，；。]{0,30})|[^\n]{0,100}\n[(（]\w[)）] ?"
 )
+# Shares of a salary or of costs are rates, which need not come to a whole.
+_OF_A_RUNNING_SUM = re.compile(
+    r" of (?:(?:the|all|any|its|his|her|your|their|such|\w+['’]s|annual|base|basic) )*"
+    r"(?:salary|wages|pay|earnings|costs|expenses|premiums?|losses)\b"
+)
+# In 支付至合同价的80%, the share includes the payments before it.
+_CUMULATIVE = re.compile(r"(?:付至|付到|累计)[^，。；%]{0,20}$|\bcumulative(?:ly)?\b[^.;%]{0,20}$")
 _LARGEST_GAP = 450  # characters between two instalments of one schedule
 
 
@@ -273,6 +280,8 @@ def _check_shares(clause: Clause, shares: list[Quantity], announced: bool) -> It
 
     def is_payment(share: Quantity) -> bool:
         before = text[max(share.start - 60, 0) : share.start]
+        if _OF_A_RUNNING_SUM.match(text, share.end):
+            return False
         if re.search("[付款金]", before) or (announced and _IN_A_ROW.search(before)):
             return True
         timed = _WHEN.match(text, share.end) or re.search(
@@ -288,6 +297,8 @@ def _check_shares(clause: Clause, shares: list[Quantity], announced: bool) -> It
 
     parts = _run([share for share in shares if is_payment(share) and (share.value or 0) < 100])
     if len(parts) < 2 or _is_open_ended(text, parts) or _is_choice(text, parts):
+        return
+    if any(_CUMULATIVE.search(text, max(one.start - 30, 0), one.start) for one in parts):
         return
     sums = list(accumulate(part.value or Decimal(0) for part in parts))
     # With no words that announce a schedule, only a near miss is taken for one.

@@ -49,10 +49,20 @@ _AMENDING = re.compile(
     r"(?i)\bthis [\w ]{0,30}? (?:hereby )?(?:amends|modifies|varies|supplements)\b(?! and restates)"
 )
 _OF_THE = re.compile(r"(?: ?\(\w+\))* (?:of|in|to) the (Agreement|Contract)\b")
+_NAMES_A_THING = re.compile(r"\b(?:[Aa]n?|[Aa]ny|[Ee]ach) $")
+_ANOTHERS = re.compile(
+    r"(?:\bits|(?<![Tt]his Agreement)(?<=[A-Za-z])['’]s|[a-z,] (?!OF|IN|TO|AND|OR|SEE)[A-Z]{3,5}) $"
+)
 _LABEL = re.compile(
     r"\b(?:Phase|Tier|Stage|Year|Part|Level|Option|Schedule|Exhibit|Article|Section) $"
 )
+_SMALL_CHANGE = re.compile(r"(?i)\b(?:pais[ae]|cents|sen|fils) $")
 _NO_COUNT = re.compile(r"\(24/7\)|\(\d{3}\) ?\d{3}-\d{4}")
+_FOR_A_TIME = re.compile(
+    r"(?:^|[.)] )(?:From|Effective|After|Beginning|Commencing|Starting|As (?:of|from)|On and"
+    r"|With effect|Upon|Thereafter|During|Following|Until|In (?:the \w+ )?[Yy]ear)\b"
+    r"|[自从][^。]{2,20}起|第[^，]{1,3}年|[期满正]后|(?:不含税|税[前后]|\d)$"
+)
 _SCOPED = re.compile(
     r"(?i)for (?:the )?purposes of this (?:section|clause|article|paragraph)|\b(?:if|in the event"
     r"|in the case of|in which case|with respect to|except|provided)\b|^for "
@@ -96,6 +106,12 @@ class Rereader:
                 sentence.replace(fact.quote, "") if isinstance(fact, Term) else ""
             ):
                 return Misreading("This value holds only in the case that its sentence names.")
+            case Term() if (
+                check == "conflicting_term"
+                and fact.kind != "date"
+                and _FOR_A_TIME.search(sentence.partition(fact.quote)[0])
+            ):
+                return Misreading("This value holds only for the time or the item that is named.")
         return None
 
     def _reference(self, fact: Reference, clause: Clause) -> Misreading | None:
@@ -107,6 +123,10 @@ class Rereader:
             not path or path[0] > 99 or _STATUTE.search(nearby) or _OF_A_STATUTE.match(after)
         ):
             return Misreading("It cites a statute.")
+        if not ours and _NAMES_A_THING.search(nearby) and re.match(r"(?:\(\w+\))* [a-z]", after):
+            return Misreading("It names a thing after a statute, as in “a section 21 notice”.")
+        if not ours and _ANOTHERS.search(nearby):
+            return Misreading("It cites another document.")
         if re.search(r"(?i)(?:located|property|land|acres) (?:at|in) $", nearby):
             return Misreading("It names a section of land.")
         if not ours and not clause.amendment and self._is_of_another(fact, after):
@@ -192,6 +212,17 @@ def _quantity(fact: Quantity, clause: Clause) -> Misreading | None:
     if fact.quote[0].isalpha() and _LABEL.search(clause.text, max(fact.start - 12, 0), fact.start):
         instead = fact.model_copy(update={"words": None})
         return Misreading("The words are part of a name, and the figure stands alone.", instead)
+    if fact.kind == "duration" and re.match(
+        r"(?i)(?:one|two|three|a)[ -]quarters? \(\d+ \w", fact.quote
+    ):
+        return Misreading("The quarter is one of a year.", fact.model_copy(update={"words": None}))
+    if (
+        figure % 1
+        and figure % 1 * 100 == words
+        and _SMALL_CHANGE.search(clause.text, 0, fact.start)
+    ):
+        instead = fact.model_copy(update={"words": figure})
+        return Misreading("The words are only the sum's small change.", instead)
     if mended := _with_words_mended(fact, clause):
         return Misreading("A stray space had split the number's words.", mended)
     if fact.unit == "%" and figure * 100 == words and "%" not in fact.quote:

@@ -22,8 +22,9 @@ _ZH_WHOLE = r"(?:合同|费用|货款|工程)?(?:总?(?:价款?|金?额|费用|�
 _IS_THE_TOTAL = re.compile(
     rf"(?:\b(?:the|a) [\"“]?{_WHOLE}[\"”]?(?: (?:for|of|under|payable) [^.;\d]{{0,50}})? "
     r"(?:is|are|of|shall be|means|will be)"
-    rf"|\n{_WHOLE} ?[:|]) $|(?:合同(?:含税)?(?:总?价[款格]?|总?金额|总额)|总(?:价款?|金额|费用)"
-    r"|费用总额)[^，。；%\d]{0,12}$"
+    rf"|(?:\n|\. ){_WHOLE} ?[:|]|\bpay (?:\w+ ){{0,2}}a total (?:sum )?of) $"
+    r"|(?:合同(?:含税)?(?:总?价[款格]?|总?金额|总额)|总(?:价款?|金额|费用)"
+    r"|费用?(?:总额|共计|合计|总计))[^，。；%\d]{0,12}$"
 )
 _SHARE_THEN_SUM = re.compile(
     rf"{_OF_THE_WHOLE}(?: ?\((?:being |i\.e\.,? |or )?|,? (?:being|i\.e\.,?|that is,?|namely"
@@ -36,7 +37,8 @@ _SUM_THEN_SHARE = re.compile(
     rf"|整?[，,（(]+(?:即|占|为)?(?:{_ZH_WHOLE}的?)?"
 )
 _OF_SOMETHING_ELSE = re.compile(rf" (?:of (?!the {_WHOLE})|per |a year)")
-_PAYS = re.compile(r"\b(?:pa(?:y|id|yable)|invoiced?|due)\b|支付|付款")
+_WITH_TAX = re.compile(r"[ ,(（]*(?:incl\w*\.? (?:of )?(?:vat|gst|tax)|含税)")
+_PAYS = re.compile(r"\b(?:pa(?:y|id|yable|yments?)|invoiced?|due)\b|支付|付款")
 _ON_AN_EVENT = re.compile(
     r"\b(?:upon|on|within|before|after|prior to|at|when|in advance)\b|[后前时内]"
 )
@@ -78,8 +80,9 @@ def check_shares_against_sums(clauses: Mapping[int, Clause], amounts: Amounts) -
             slack = whole / 100 if percent in _THIRDS else Decimal(1)
             # It may be a share of some other sum, such as the price before tax.
             fits = any(abs(base * percent / 100 - value) <= slack for base in money if base)
+            taxed = _WITH_TAX.match(text, part.end) and value > whole * percent / 100
             if (
-                not fits
+                not (fits or taxed)
                 and part is not total
                 and percent < 100
                 and same_currency(part.unit, total.unit)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from moot.apps.contracts._extract.law import US_STATES
+from moot.apps.contracts._extract.sentences import lowered
 from moot.apps.contracts._extract.units import UNITS, any_of
 
 _DOLLARS = {
@@ -38,7 +39,7 @@ _A_DOLLAR = re.compile(
     re.IGNORECASE,
 )
 _CUE = re.compile(
-    r"[a-z]\$|ollar|urrency|money|tender|funds|usd|[ac][au]d\b|(?:hk|sg|nz|tw)d|[元币]"
+    r"\$(?<=[a-z]\$)|ollar|urrency|money|tender|funds|usd|aud\b|cad\b|cdn|hkd|sgd|nzd|twd|元|币"
 )
 _SUMS_ARE_IN = re.compile(
     r"(?i)(?:\b(?:all|any|every|references?|amounts|sums|prices|fees|payments|figures)\b"
@@ -49,7 +50,17 @@ _SUMS_ARE_IN = re.compile(
 _A_SUM_FOLLOWS = re.compile(r"[ $]*\d")
 _MAINLAND = re.compile(r"人民币|¥|RMB|CNY|(?:适用|受)中(?:华人民共和)?国(?!香港|台湾)")
 _OTHER_YUAN = re.compile(r"台币|NT\$|NTD|TWD|港[币元]|HK ?\$|HKD|澳门[元币]")
+_ANOTHER_CURRENCY = re.compile(
+    r"(?:币种|计价货币|货币单位)[：:为是 |]+(美元|美金|欧元|日元|港[币元])"
+)
 _PRICED_IN = re.compile("(?:以|均为)新?[台港][币元]")
+# Cities, company forms, taxes and postcodes of the countries that have a dollar of their own.
+_ABROAD = re.compile(
+    r"\b(?:(?i:Toronto|Vancouver|Montr[eé]al|Calgary|Ottawa|Edmonton|Winnipeg|Sydney|Melbourne"
+    r"|Brisbane|Perth|Adelaide|Canberra|Auckland|Christchurch|Kowloon|Wan ?chai|Taipei|Pty|Pte)"
+    r"|A[BC]N|NZBN|UEN|NSW|[GHQ]ST|[A-Z]\d[A-Z] \d[A-Z]\d)\b"
+)
+_AMERICAN = re.compile(rf"United States|{'|'.join(US_STATES)}")
 _OPENING = 3_000  # characters, in which the parties' countries are named
 
 
@@ -70,7 +81,7 @@ def currencies_for(first_readings: Iterable[str]) -> list[str]:
 
 
 def is_money(unit: str) -> bool:
-    return unit.isupper() or unit in SIGNS or unit == "cent"
+    return unit.isupper() or unit in SIGNS or unit in ("£", "cent")
 
 
 def same_currency(one: str, other: str) -> bool:
@@ -94,7 +105,7 @@ def meanings(text: str, law: str) -> dict[str, Meaning]:
 def _dollar(text: str, law: str) -> Meaning:
     named, stated = set(), set()
     end = 0
-    for cue in _CUE.finditer(text.lower()):
+    for cue in _CUE.finditer(lowered(text)):
         match = cue.start() >= end and _A_DOLLAR.search(
             text, max(cue.start() - 20, end), cue.end() + 45
         )
@@ -109,11 +120,13 @@ def _dollar(text: str, law: str) -> Meaning:
     if len(stated) == 1:
         return Meaning(stated.pop())
     by_law = {"USD"} if law in US_STATES else _countries(law)
-    by_parties = _countries(text[:_OPENING]) - {"USD"}
-    american = bool(re.search(rf"United States|{'|'.join(US_STATES)}", text[:_OPENING]))
+    american = bool(_AMERICAN.search(text, 0, _OPENING))
     pointers = named | by_law
-    if not pointers and by_parties:
-        return Meaning("$")
+    if not pointers:
+        # Parties from elsewhere may name their country only in a notice or beside a signature.
+        scope = text[:_OPENING] if american else text
+        if _countries(scope) - {"USD"} or _ABROAD.search(scope):
+            return Meaning("$")
     if pointers <= {"USD"}:
         return Meaning("USD", assumed=not pointers and not american)
     # Another dollar takes both its own law and its own sign. Either alone may go with USD.
@@ -138,6 +151,8 @@ def _yen(text: str) -> Meaning:
 
 def _yuan(text: str, law: str) -> Meaning:
     """One charge in Hong Kong dollars, after the price in 元, says nothing about that price."""
+    if "元" in text and (stated := _ANOTHER_CURRENCY.search(text)) and "人民币" not in text:
+        return Meaning(UNITS[stated[1]])
     if "元" not in text or _MAINLAND.search(text):
         return Meaning("CNY")
     named = {UNITS[name.lower()] for name in _OTHER_YUAN.findall(text)}

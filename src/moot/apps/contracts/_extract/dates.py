@@ -45,7 +45,7 @@ _ENDING_IN_A_YEAR = [
     for pattern in (
         rf"(?<![a-z])(?P<month>{_MONTH})[._ ]{{0,3}}(?:the )?"
         rf"(?P<day>{_DAY})[_,. ]{{1,4}}(?P<year>{_YEAR})",
-        rf"(?P<day>{_DAY})[_ -]{{0,3}}(?:day,? )?(?:of )?_*(?P<month>{_MONTH})[_,. -]{{0,4}}"
+        rf"(?P<day>{_DAY})[_ -]{{0,3}}(?:day,? )?(?:of\s)?_*(?P<month>{_MONTH})[_,. -]{{0,4}}"
         rf"(?:in the year |of )?(?P<year>{_YEAR}|(?<=-)\d\d)",
         rf"(?P<day>{_DAY}) (?P<month>{_MONTH}) day of (?P<year>{_YEAR})",
         r"(?<![\d/.-])(?P<a>\d\d?)(?P<mark>[/.-])(?P<b>\d\d?)(?P=mark)"
@@ -68,10 +68,11 @@ _MINGUO = re.compile(
 _BEFORE_MINGUO = 1911
 _NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|(?<=/)\d\d)(?!\d)")
 _UNTIL = re.compile(
-    r"(?: ?\([^()]{0,50}\))?,? ?(?:(?:to|through|thru|until|till)(?: and including)? "
+    r"(?: ?\([^()]{0,50}\))?,? ?(?:(?:to|through|thru|until|till)(?:,? and including,?)? "
     r"|(?:and,? )?(?:(?:unless|subject to) [^,.]{0,70}, )?(?:shall |will )?(?:end|expir|terminat"
     r"|continu|conclud|remain|run)[a-z]* "
-    r"(?:[a-z,]+ ){0,7}?(?:on |until |through |at )?)(?:the )?|起?[，,]?[至到]|[–—~～-] ?"
+    r"(?:[a-z,]+ ){0,7}?(?:on |until |through |at )?)(?:the )?"
+    r"|(?:\d\d?[时点])?起?[，,]?[至到]| ?[–—~～-]{1,2} ?"
 )
 
 

@@ -24,13 +24,18 @@ from moot.apps.contracts._facts import (
     Lookup,
 )
 
-_THIS = rf"(?:this (?:[\w&/-]+,? ){{0,5}}?{PAPER}(?: {PAPER})?|the (?:agreement|contract|lease))\b"
+_THIS = (
+    rf"(?:this (?:(?!(?:shall|will|is|this|the) )[\w&/-]+,? ){{0,5}}?{PAPER}(?: {PAPER})?"
+    r"|the (?:agreement|contract|lease))\b"
+)
 _KIND = (
     r"(?:initial|original|primary|first|base|basic|fixed|effective|valid|contract|agreement|lease"
-    r"|licen[cs]e|employment|cooperation|subscription|consulting|engagement|services?)"
+    r"|licen[cs]e|employment|cooperation|subscription|consulting|engagement|services?|contractual"
+    r"|tenancy|rental)"
 )
 _WHOLE = (
-    rf"{_THIS}|(?:(?:the|this|such|your|\w+['’]s|the \w+['’]s) )?(?:employment|engagement"
+    rf"{_THIS}|(?:lease|agreement|contract)(?= ?[:|])|"
+    r"(?:(?:the|this|such|your|\w+['’]s|the \w+['’]s) )?(?:employment|engagement"
     r"|appointment"
     r"|cooperation|licen[cs]e|franchise|tenancy|sponsorship|services|project|partnership"
     r"|(?:joint )?venture|relationship|parties)\b"
@@ -38,21 +43,27 @@ _WHOLE = (
 _SUBJECT = re.compile(
     r"(?<![a-z])(?=[a-z\"“])(?:"
     rf"""(?:(?:the|this|its|all) )?["“]?(?:{_KIND} ){{0,2}}(?:terms?|duration|period"""
-    r"""|validity(?: period)?)["”]?"""
+    r"""|validity(?: period)?|period of performance)["”]?"""
     rf" (?:of|for|under) (?:{_WHOLE})"
     rf"""|(?:(?:the|this|its) ["“]?|["“])(?:{_KIND} ){{0,2}}term\b["”]?"""
     r"""(?! (?:of|for|loan|sheet)\b| ["“])(?: hereof)?"""
-    r"""|(?:the )?["“]?(?:contract|agreement|cooperation|employment|initial) period\b["”]?"""
+    r"|the (?:tenancy|employment|engagement|appointment)(?= (?:shall|will|is|[a-z]+s (?:on|from)))"
+    r"|(?P<it>it)(?= (?:shall|will|is|[a-z]+s)\b)"
+    r"""|(?:the )?["“]?(?:contract|agreement|cooperation|employment|initial|lease|tenancy)"""
+    r""" period\b["”]?"""
     r"""(?! of)"""
     rf"|(?:{_KIND} )?(?:term|duration)(?= ?[:|])"
-    rf"|{_THIS}|(?:your|(?:the )?(?:executive|employee)['’]s) employment\b"
-    r"|(?P<grant>(?:appoints|leases|lets|employs|engages|retains|hires"
-    r"|(?:to|shall|will) (?:employ|lease))"
-    r" [^.;]{0,160}?(?= for (?:an?|the) (?:initial |fixed )?(?:term\b|period (?:comm|beg))))"
+    rf"|{_THIS}|(?:your|(?:the )?\w+['’]s) (?:employment|engagement|appointment)\b"
+    r"|(?:you|(?:the )?(?:employee|executive))"
+    r"(?= (?:shall|will) (?:commence|start|begin) (?:\w+ )?(?:employment|work) )"
+    r"|(?P<grant>(?:appoints|leases|lets|employs|engages|retains|hires|rents|demises"
+    r"|(?:is|are|be) (?:hereby )?(?:employed|engaged|appointed|let|leased)|to have and to hold"
+    r"|(?:to|shall|will) (?:employ|lease|rent|let))"
+    r"\b[^.;]{0,160}?(?= for (?:an?|the) (?:initial |fixed )?(?:term\b|period (?:comm|beg))))"
     r"|(?P<duties>(?:(?:the|all(?: of)?|your|our|its|their"
     r"|(?:each|either|the) (?:\w+ )?\w+['’]s?) ){1,2}"
     r"(?:respective |confidentiality |rights and )?(?:obligations|provisions|restrictions"
-    r"|undertakings"
+    r"|undertakings|agreements|covenants"
     r"|duties)(?: (?!under|in |of this)[\w'’-]+){0,6} (?:hereunder|herein"
     rf"|(?:under|in|of) {_THIS})))"
 )
@@ -64,38 +75,49 @@ _OPENS = re.compile(
 _AND_LONGER = re.compile(r",? (?:and|plus),? (?:for|thereafter|during|an? (?:\w+ )?period)\b")
 _HINT = re.compile(
     r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
-    r"|continu|extend|\bceas|\blaps"
+    r"|continu|extend|\bceas|\blaps|\bruns?\b|binding|\blasts?\b"
 )
 # Names and provisos, which may stand anywhere in the sentence.
 _ASIDE = re.compile(
     r""" ?\((?![a-z]\)|[ivx]+\)|\d+ ?[a-z ]{0,3}\)|s\))(?:[^()]|\([^()]*\)){2,200}\)"""
     r"|(?:,|(?<=\band)|(?<=\bshall)|(?<=\bwill)) (?:unless|subject to|except|if not|save"
+    r"|other than|excluding"
     r"|to the extent)\b"
-    r".{0,220}?(?:,| (?=shall|will))(?= ?(?:shall|will|continu|remain|end|expir|terminat|until|for "
+    r".{0,220}?(?:,|(?<!which)(?<!that) (?=shall|will))"
+    r"(?= ?(?:shall|will|continu|remain|end|expir|terminat|until|for "
     r"|be |and (?:shall |will )?(?:continu|end|expir|remain)))"
 )
 _TURNS_AWAY = re.compile(
-    rf"\b(?:{MAY}|if|notice|renew\w*|surviv\w*|unless|provided,? (?:that|however)|except"
+    rf"\b(?:{MAY}|if|notice|renew\w*|surviv(?!e for)\w*|unless|"
+    r"provided,? (?:that|however)|except"
     r"|supersed\w+|replac\w+|amends"
     r"|within|whereas|option|in the event|probation\w*|trial|warrant\w+|claims?|actions?|not"
     r"|additional"
     r"|successive|automatically (?:be )?extend\w*|be (?:automatically )?extended|amended)\b"
     r"|(?:[,;]| and| but) (?:the|any|each|all|such|either|no|neither) [^,;]{0,60}?\b"
     r"(?:shall|will|must)\b"
+    r"|\bwhere\b|\bwhen (?!(?:\w+ ){0,6}(?:sign|execut|countersign))"
+    r"|\band (?:you|we|he|she|they|the (?!term|agreement)\w+ (?:expires|ends|lasts|is))\b"
+    r"|\b(?:grants|requires|covers|obliges|gives|entitles|permits|allows|prohibits|applies to)\b"
 )
+_ON_A_CONDITION = re.compile(r",? (?:only )?(?:if(?! not)|in the event|should)\b")
+_AN_OFFER = re.compile(r"this (?:\w+ )?(?:offer|quot\w+|proposal|tender|bid)\b")
 _BEGINS = re.compile(
-    r"\b(?:(?:commenc|begin|start)(?:e|es|s|ing|ning)?(?: effective| with effect)?"
+    r"\b(?:(?:commenc|begin|start)(?:e|es|s|ing|ning)?(?: effective| with effect"
+    r"| (?:\w+ )?(?:employment|work)(?: with (?:us|the \w+))?)?"
     r"|(?:deemed to )?have commenced"
     r"|effective(?: and binding| immediately| retroactively)?|operative"
     r"|(?:into|in|takes?|ha(?:ve|s)) (?:full |legal )?(?:force|effect)(?: and effect)?"
     r"(?: immediately)?"
     r"|binding(?: (?:up)?on (?:the|both) parties)?)"
     r"(?: and (?:shall |will )?(?:be(?:come)? |be deemed )?(?:effective|binding))?,? +"
-    r"(?:(?:on and from|on|upon|as of|as from|as at|from and after|from|with|at|after)\b,? +"
+    r"(?:(?:on,? and (?:from|including)|on|upon|as of|as from|as at|from and after|from|with|at"
+    r"|after|w\.e\.f)\b[,.]? +"
     r"|(?=when |once |the date|\d|[a-z]{3,9}\.? \d))"
     r"|(?:\b(?:be|is|run|runs|extend|valid|period|term|means|continue)|:) +from +"
     r"|\bis +(?=the effective date)"
 )
+_AT_ONCE = re.compile(r"\b(?:effective|takes? effect|into (?:force|effect)) immediately(?:\.| and)")
 _NO_START = re.compile(
     r"(?:the )?(?:part(?:y|ies)|each|both|all|any|and|its|their|respect|regard|accordance)\b"
     r"(?![^.]{0,25}(?:sign|execut))"
@@ -112,8 +134,14 @@ _EXTENDS = re.compile(
     rf"{_EXTENDED}|\b(?:hereby|agree to|wish to) (?:extends?|renews?) "
     rf"(?:the (?:\w+ )?term(?: of {_THIS})?|{_THIS})"
 )
+_TERMINATED = re.compile(
+    r"\b(?:the (?:\w+ )?(?:agreement|contract|lease) (?:is|shall be) (?:hereby )?terminated"
+    r"|hereby terminate the (?:\w+ )?(?:agreement|contract|lease)),? "
+    r"(?:with effect from|effective(?: as of| on)?|as of|on) "
+)
 _ENDS_AT = re.compile(
-    rf"(?:{_ENDING}(?: +(?:on|upon|at|as of|after|in|effective))?|{_UNTIL}|\bdate +to),? +"
+    rf"(?:{_ENDING}(?: +(?:on,? and including|on|upon|at|as of|after|in|effective"
+    rf"|not? later than))?|{_UNTIL}|\bdate +to),? +"
 )
 _EARLIER = re.compile(
     rf"(?:{_ENDS_AT.pattern}|\bbe )(?:the )?(?:date (?:that|which) is the )?(?:earl(?:ier|iest)"
@@ -126,24 +154,43 @@ _LATER = re.compile(
 _AN_OPTION = re.compile(r"(?:\(\w{1,3}\)|\b(?:of|or|and|occur):?),?\s+(?:on |upon )?")
 _THE_DAY = re.compile(
     r"(?:the (?:date|day) (?:that is |which is |falling |occurring )?"
+    r"|(?P<eve>the day (?:immediately )?(?:before|preceding|prior to) )"
     r"|the (?:end|expiration|expiry) of )?"
-    r"(?:an? |the )?(?:(?:period|term) of )?"
+    r"(?:an? |the |its )?(?:(?:period|term) of )?"
 )
 _LASTS = re.compile(
-    r"(?:\b(?:for|be|is|means?|last|lasts|have|has|continue|run)|[:|]) +(?:for )?(?:an? |the )?"
+    r"(?:\b(?:for|be|is|means?|last|lasts|have|has|continue|run|fixed at)|[:|]) +"
+    r"(?:for )?(?:an? |the )?"
     r"(?:(?:initial|original|primary|fixed|minimum|total|full|entire|consecutive) )*"
     r"(?:(?:term|period|duration)(?: of time)? +(?:of )?)?$"
 )
+# What may stand before "for two years", if those are the term's.
+_IN_FORCE = re.compile(
+    r"(?:\b(?:force|effect(?:ive)?|continu\w+|remains?|valid|binding|operative|be|is|are|runs?"
+    r"|lasts?|extends?|endure|subsist|apply|survive|"
+    r"thereafter|initially|into|concluded|made|granted|and"
+    r"|parties|term|terminated|date|hereof|herein|hereunder|above|below|agreement|contract)"
+    r"|[\d,:)]) *$"
+)
+_BINDS = re.compile(
+    r"\b(?:binding (?:up)?on|(?:force|effect) (?:with respect to|as to|between)|bind|govern)"
+    r"(?: (?!and )[\w'’]+){1,5} $"
+)
+# In "until the work is done and for two years after", the years do not count from the start.
+_AFTER_SOMETHING = re.compile(
+    r"\b(?:until|(?:as|so) long as|during|while|throughout|(?:duration|life|term) of the)\b"
+    r".*\b(?:and|plus|thereafter),? (?:\w+ ){0,6}$"
+)
 _LENGTH_FIRST = re.compile(
     r"[^.;]{0,60}?\b(?:for|being|i\.e\.,?) (?:an? (?:total|term|period) of )?"
-    r"|,? ?\((?:an? (?:term|period) of )?|, (?:an? (?:term|period) of )?"
+    r"|,? ?\((?:an? (?:term|period) of )?|, (?:an? (?:total|term|period) of )?"
 )
 _COUNTED_FROM = re.compile(
-    r"(?:\(s\))?(?:[ -](?:period|term))?[ ,]*"
+    r"(?:\(s\))?(?:[ -](?:period|term))?(?:,? plus [a-z ]{3,40},)?[ ,]*"
     r"(?:(?:to |which (?:shall |will )?|and (?:shall |will )?)?"
     r"(?:commenc|beginn?|start|count|calculat|runn?|effective)(?:e|es|s|ed|ing)?"
     r"(?: +(?:on|upon|as of|from|with|at))?|(?:immediately )?(?:from and (?:after|including)|from"
-    r"|after|following|of|as of)) +"
+    r"|after|following|of|as of|beyond|past|post|subsequent to)|(?:starting|beginning) with)[ -]+"
 )
 _THAT_DAY = re.compile(
     r"(?:such|that|said) (?:date|time)|its commencement|(?:the )?commencement(?! date| of (?!th))"
@@ -178,6 +225,10 @@ def find_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Candidate 
         yield from reader.read(statement)
     if clause.amendment and (extension := _EXTENDS.search(text)):
         yield from _Reader(clause, text, dates).extension(extension)
+    for cue in _TERMINATED.finditer(text) if clause.amendment else ():
+        if (dated := date_at(text, cue.end(), dates)) and dated.value:
+            where = quoted_around(clause, dated.start, dated.end)
+            yield Candidate(**where, field="end_date", value=str(dated.value), confidence=0.87)
 
 
 def _without_asides(text: str) -> str:
@@ -185,8 +236,11 @@ def _without_asides(text: str) -> str:
 
 
 def _statements(written: str, text: str) -> Iterator[_Statement]:
-    reached = 0
+    reached, sentence_end = 0, -2
     for subject in _SUBJECT.finditer(text):
+        # "It" is the contract only straight after a sentence about the term.
+        if (subject["it"] and subject.start() != sentence_end + 1) or _AN_OFFER.match(subject[0]):
+            continue
         opens = _OPENS.search(text, max(subject.start() - 14, 0), subject.start())
         if not (opens or subject["grant"]) or _AND_LONGER.match(text, subject.end()):
             continue
@@ -209,7 +263,7 @@ def _statements(written: str, text: str) -> Iterator[_Statement]:
         turn = _TURNS_AWAY.search(body, floor, options.start() if options else len(body))
         end = subject.end() + (turn.start() if turn else len(body))
         if _HINT.search(text, subject.start(), end):
-            reached = end
+            reached, sentence_end = end, last
             yield _Statement(
                 subject.start(), subject.end(), end, last, _WEAK if subject["duties"] else 1
             )
@@ -219,7 +273,7 @@ def _is_conditional(lead: str) -> bool:
     """Tell "If the goods are late, this Agreement ends on…" and a recital of an older term."""
     return bool(
         re.search(
-            r"(?:^|[.;:)] )(?:if(?! not)|in the event|should|upon|in case|whereas|thereafter"
+            r"(?:^|[.;:)] )(?:if(?! not)|in the event|should|upon|in case|where|whereas|thereafter"
             r"|with respect to|as to|for each)\b",
             lead,
         )
@@ -259,13 +313,24 @@ class _Reader:
             for cue in _BEGINS.finditer(text, said.body - 1, said.end)
             if not _NO_START.match(text, cue.end())
             and not _ENDS_AT.search(text, said.body, cue.end())
+            and (
+                not cue[0].startswith("binding") or any(start_at(text, cue.end(), self._dates)[1:])
+            )
         ]
         dated = [one for one in self._dates if said.body <= one.start < said.end]
         if not starts and dated[1:] and runs_until(text, dated[0], dated[1]):
             starts = [Start(dated[0].end, day=dated[0].value)]
         if not starts:
+            if _AT_ONCE.search(text, said.body, said.end):
+                self._start = Start(said.end, term=AGREEMENT_DATE)
+                yield from self._start_on(self._start, _START, 0.75)
+            elif dated and not _ENDS_AT.search(text, said.body, dated[0].start):
+                self._start = Start(0)  # That day may be the start, so no other may stand in.
             return
-        start = self._start = next((one for one in starts if one.day or one.term), starts[0])
+        start = next((one for one in starts if one.day or one.term), starts[0])
+        if re.match(r",? or [^.;]*whichever", text[start.end : said.end]):
+            start = Start(start.end)
+        self._start = start
         yield from self._start_on(start, _START, 0.75)
 
     def _start_on(
@@ -278,13 +343,27 @@ class _Reader:
         else:
             yield Lookup(**where, field="effective_date", term=start.term, confidence=if_named)
 
-    def _is_end(self, said: _Statement, at: int) -> bool:
-        """Tell whether the words before `at` say that the term ends on what follows."""
+    def _ends_on(self, said: _Statement, at: int) -> re.Match[str] | None:
+        """Match the words before `at`, if they say that the term ends on what follows."""
         text = self._text
         cues = list(_ENDS_AT.finditer(text, said.body, at))
         if options := _EARLIER.search(text, said.body, at):
             cues = list(_AN_OPTION.finditer(text, options.end(), at))
-        return any(_THE_DAY.fullmatch(text, cue.end(), at) for cue in cues[-3:])
+        days = (_THE_DAY.fullmatch(text, cue.end(), at) for cue in cues[-3:])
+        return next(filter(None, days), None)
+
+    def _lasts(self, said: _Statement, at: int) -> bool:
+        """Tell whether the words before `at` say that the term lasts for what follows."""
+        text = self._text
+        cue = _LASTS.search(text, max(said.body - 1, at - 90), at)
+        if not cue or _AFTER_SOMETHING.search(text, said.body, at):
+            return False
+        return (
+            not cue[0].startswith("for")
+            or not text[max(said.body, self._start.end) : cue.start()].strip()
+            or bool(_IN_FORCE.search(text, max(cue.start() - 220, 0), cue.start()))
+            or bool(_BINDS.search(text, said.body, cue.start()))
+        )
 
     def _stated_ends(self, said: _Statement) -> Iterator[Candidate | Lookup]:
         text, before = self._text, None
@@ -299,6 +378,7 @@ class _Reader:
                 and dated.end != self._start.end
                 and (ends or runs)
                 and text[dated.start] != " "
+                and not _ON_A_CONDITION.match(text, dated.end)
             ):
                 yield self._end_on(dated, _SURE * said.weight)
                 yield from self._length_beside(dated)
@@ -331,14 +411,13 @@ class _Reader:
                 continue
             if suffix := re.match(r"[ -]anniversary(?: date)?", text[length.end : length.end + 20]):
                 length = length._replace(end=length.end + suffix.end())
-            ends = self._is_end(said, length.start)
-            lasts = not ends and _LASTS.search(
-                text, max(said.body - 1, length.start - 90), length.start
-            )
+            ends = self._ends_on(said, length.start)
+            lasts = not ends and self._lasts(said, length.start)
             if (ends or lasts) and not _NO_LIMIT.match(text, length.end):
                 since = self._since(length)
                 # A term that lasts a year includes its first day, and ends before the anniversary.
-                yield from self._count(length, since, 0 if ends else -1, _COUNTED * said.weight)
+                days = 0 if ends and not ends["eve"] else -1
+                yield from self._count(length, since, days, _COUNTED * said.weight)
                 named = since.end > length.end and since.term != EFFECTIVE_DATE
                 if lasts and named and said.weight == 1 and self._start.end < said.body:
                     yield from self._start_on(since, 0.6, 0.6)
@@ -348,6 +427,8 @@ class _Reader:
     def _since(self, length: Length) -> Start:
         text = self._text
         since = _COUNTED_FROM.match(text, length.end)
+        if not since and "survive for" in text[max(length.start - 40, 0) : length.start]:
+            return Start(length.end)  # It survives the end, whenever that is.
         if not since or _THAT_DAY.match(text, since.end()):
             return self._start._replace(end=length.end)
         if itself := re.match(_THIS, text[since.end() : since.end() + 80]):

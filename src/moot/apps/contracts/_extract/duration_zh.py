@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from moot.apps.contracts._extract.dates import Dated, runs_until, shifted
+from moot.apps.contracts._extract.dates import Dated, find_dates, runs_until, shifted
 from moot.apps.contracts._extract.lengths import Length, find_lengths
 from moot.apps.contracts._extract.sentences import quoted_around
 from moot.apps.contracts._facts import (
@@ -22,16 +22,17 @@ _SUBJECT = re.compile(
     r"本(?:补充|劳动|租赁|服务|保密)?(?:合同|协议)(?!项下|约定|所|中|第|附件|生效[后前之]"
     r"|签[订署][后前之]|终止后|期满)"
     r"|(?:合同|协议|租赁|服务|委托|合作|借款|贷款|承包|聘用|聘任|许可|代理|经销|履行|履约|固定|租用"
-    r"|劳务|保管)"
-    r"的?(?:有效)?期[限间]?(?![内满届])|[租聘]期(?![内满届])"
-    r"|(?P<bare>有效期[限间]?(?![内满届])|(?<![^\n、.）)条 ])期限)"
+    r"|劳务|保管|管理|托管|加盟|特许经营|顾问|供货|培训服务)"
+    r"的?(?:(?:有效)?期[限间]?(?![内满届])|起止(?:日期|时间))|[租聘]期(?![内满届])"
+    r"|(?P<bare>有效期[限间]?(?![内满届])|(?<![^\n、.）)条 ])期限|(?<=顾问，)期限)"
 )
 # Other things that have a period of their own.
 _ANOTHER_PERIOD = re.compile(
     r"试用|见习|实习|报价|投标|要约|保函|质保|保修|保质|质量保证|缺陷责任|时效|许可证|执照|证书"
     r"|证件|资质|身份证"
     r"|免租|装修|保密(?!协议|合同)|竞业|保险|发票|担保|保证期|宽限|培训|付款|支付|交付|交货|验收"
-    r"|专利|商标|信用证|价格|单价"
+    r"|专利|商标|信用证|价格|单价|售后|免费|维保"
+    r"|第[一二三四五六七八九十\d]{1,2}年|首[期年]"
     r"|续[签约期租展]|顺延|如果|若|否则|提前|逾期"
 )
 _FORMER = re.compile(r"(?:原|前|旧|此前的?|》的?)(?:劳动|租赁)?$")
@@ -48,7 +49,11 @@ _ON_SIGNING = re.compile(
 )
 _ON_A_CONDITION = re.compile("批准|审批|通过|备案|登记|付|收到|公证|条件")
 _ON_AN_EVENT = re.compile(r"本(?:合同|协议)[自经于在][^。；\d]{2,40}(?:之日|后)起?生效")
-_SINCE = re.compile(r"[自从]([^，。；]{2,24}?)(?:起|开始|计算)")
+_SINCE = re.compile(r"[自从以]([^，。；]{2,24}?)(?:起|开始|计算)")
+_NAMED_AFTER = re.compile(
+    r"(?:起?至[\d年月日]{8,11})?止?[，,]?为本?(?:合同|协议|租赁)的?(?:有效)?期"
+)
+_SAME_YEAR = re.compile(r"起?[，,]?[至到](?:[同当本]年)?(\d\d?)月(\d\d?)日")
 _EXTENDED = re.compile(r"(?:延长|延期|顺延|延展|续展|续期|续签|续租)(?:期限)?[为]?$")
 _EXTENDED_TO = re.compile(
     r"(?:延长|延期|顺延|延展|续展|续期|续签|续租|延|变更|调整|修改)[^。；]{0,24}[至到]$"
@@ -71,6 +76,8 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
     first: Dated | None = None
     for dated in dates:
         lead = _lead(clause, dated.start)
+        if lead is None and _NAMED_AFTER.match(text, dated.end):
+            lead = text[max(dated.start - 1, 0) : dated.start]
         if lead is None or not dated.value:
             continue
         where, value = quoted_around(clause, dated.start, dated.end), dated.value.isoformat()
@@ -79,6 +86,7 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
             first = dated
             sure = 0.97 if re.match("起?(?:正式)?生效", text[dated.end :]) else 0.8
             yield Candidate(**where, field="effective_date", value=value, confidence=sure)
+            yield from _in_the_same_year(clause, dated.value, dated.end)
         elif (
             _ENDS.search(lead)
             or (lead.endswith("于") and _EXPIRES.match(text, dated.end))
@@ -103,10 +111,19 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
         if (
             counted
             and not length.business_days
-            and not text.startswith(("内", "前", "以"), length.end)
+            and not re.match("内(?!有效)|前|以", text[length.end : length.end + 3])
         ):
             yield from _counted(clause, length, first and first.value)
             return
+
+
+def _in_the_same_year(clause: Clause, first: date, at: int) -> Iterator[Candidate]:
+    """Read the end in 2024年4月1日至12月31日."""
+    if last := _SAME_YEAR.match(clause.text, at):
+        for dated in find_dates(f"{first.year}年{last[1]}月{last[2]}日"):
+            if dated.value and dated.value > first:
+                where = quoted_around(clause, *last.span())
+                yield Candidate(**where, field="end_date", value=str(dated.value), confidence=0.85)
 
 
 def _lead(clause: Clause, at: int) -> str | None:
@@ -126,6 +143,8 @@ def _lead(clause: Clause, at: int) -> str | None:
     scope = text[start if subject["bare"] else max(phrase, subject.start() - 4) : at]
     if subject["bare"] and "本合同" not in scope and "本协议" not in scope:
         scope += clause.heading
+    if subject[0].startswith("服务期") and "培训" in text[start:at]:
+        return None  # This is how long an employee must stay after training.
     others = set(_ANOTHER_PERIOD.findall(scope))
     if clause.amendment:
         others -= {"续签", "续期", "续租", "续展", "顺延"}

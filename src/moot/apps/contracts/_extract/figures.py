@@ -44,7 +44,7 @@ def shown(value: Decimal, unit: str = "") -> str:
             if value % 1 and value == round(value, 2)
             else f"{unit} {Decimal(plain(value)):,f}"
         )
-    if unit in ("$", "¥", "元", "Rs"):  # The contract does not say which currency this is.
+    if unit in ("$", "£", "¥", "元", "Rs"):  # The contract does not say which currency this is.
         number = shown(value, "X").removeprefix("X ")
         return f"{number}元" if unit == "元" else f"{unit}{number}"
     number = f"{Decimal(plain(Decimal(f'{value:.6f}'))):,f}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import takewhile
 
+from moot._text.content import has_han
 from moot.apps.contracts._extract.dates import Dated, dates_in
 from moot.apps.contracts._extract.duration import find_duration
 from moot.apps.contracts._extract.duration_zh import find_chinese_duration
@@ -31,20 +32,23 @@ _ANOTHER_DATE = re.compile(
     r"(?i)\b(?:end|expiry|expiration|termination|renewal|delivery|due|payment|maturity|birth|start"
     r"|commencement|completion|closing|quot\w+|invoice|revision|print|filing) date(?::| \|) $"
     r"|\b(?:until|through|before|by|expires?(?: on)?|ending(?: on)?|ended|since|revised"
-    r"|updated):? $"
+    r"|updated|(?:originally|first) (?:dated|made|entered into|effective)(?: as of| on)?):? $"
     r"|(?:出生|交[货付]|[开竣完]工|付款|报价|到期|截止|成立|入职|开始|结束|起始)(?:日期|时间)[：:]$"
 )
+_PLACE_AND_DAY = re.compile(r"(?:(?:In|At) )?[A-Z][a-z]+(?: [A-Z][a-z]+)?, on (?:the )?")
 _SIGNATURE = re.compile(r"/s/|\bBy ?:")
 _RECITALS = re.compile(r"(?im)\bwhereas\b|^(?:recitals?|background|w ?i ?t ?n ?e ?s ?s ?e ?t ?h)\b")
 _SIGNED = re.compile(
     r"(?i)(?:\bdated?|date of (?:sign|execut)\w+|(?:sign|execut)\w+ (?:date|on)"
     rf"|in witness [^.]{{0,200}}|executed [^.]{{0,60}}|/s/ [^\n]{{0,40}}){_LEAD}|日期[：:]$"
     rf"|(?:^|\n)(?:[\w/ ]{{3,25}}, )?$|\n\d{{4}}年\d\d?月\d\d?日[ |]*$"
+    r"|[签盖][字章名][）)][^\n]{0,30}(?<![自至从到于])$"
 )
 _ZH_MADE = re.compile(
     r"(?:(?:签[订署约字]|订立|立约)(?:日期|时间|日)[：:为是 |]*|本(?:合同|协议)[^。，]{0,120}于)$"
 )
 _ZH_DOES = re.compile(r"[^。；，]{0,30}(?:签[订署]|订立|达成)")
+_ZH_LAST_LINE = re.compile(r"\n(?:\w{4}年\w{1,2}月\w{1,3}日[ |]*){1,2}$")
 _AS_OF_A_TERM = re.compile(
     r"(?:made|entered into|dated)(?: and effective)? (?:as of|on) the ((?:[A-Z]\w+ )+Date)"
 )
@@ -89,7 +93,7 @@ def find_starts_and_ends(
 ) -> Iterator[Candidate | Lookup]:
     for clause in clauses:
         found = [*find_duration(clause, dates[clause.index])]
-        if not clause.text.isascii():
+        if has_han(clause.text):
             found += find_chinese_duration(clause, dates[clause.index])
         for fact in found:
             weight = 0.6 if clause.part else 1
@@ -121,7 +125,10 @@ def _from_preamble(
             if _ANOTHER_DATE.search(before[-40:]) or of_another_paper(text, dated.start, dated.end):
                 continue
             sure = bool(_THIS.search(text, first, last))
+            alone = last - first < dated.end - dated.start + 12
             if not sure and dated.start - first > 250:
+                continue
+            if re.match(r",? or [^.;]*whichever", text[dated.end : last]):
                 continue
             if _EFFECTIVE.search(before) and (not clause.number or _is_ours(before)):
                 yield from _candidate(clause, dated, "effective_date", 0.88 if sure else 0.6)
@@ -132,7 +139,7 @@ def _from_preamble(
                 yield from _candidate(clause, dated, "agreement_date", confidence)
                 if re.search(r"(?i)\bas (?:of|at) (?:the |this )?$", before):
                     yield from _candidate(clause, dated, "effective_date", 0.5, "implied")
-            elif not clause.number and (sure or last - first < dated.end - dated.start + 12):
+            elif not clause.number and (sure or alone or _PLACE_AND_DAY.fullmatch(before)):
                 yield from _candidate(clause, dated, "agreement_date", 0.55)
         if match := _AS_OF_A_TERM.search(text):
             where = quoted_around(clause, *match.span())
@@ -173,7 +180,10 @@ def _from_signatures(
     )
     for before, clause in zip([None, *clauses], clauses, strict=False):
         found = dates[clause.index]
-        if not found or not signing.search((before.text[-300:] if before else "") + clause.text):
+        # A Chinese document may close with a date alone, on a line of its own.
+        closes = clause is clauses[-1] and _ZH_LAST_LINE.search(clause.text[-40:])
+        near = (before.text[-300:] if before else "") + clause.text
+        if not found or not (closes or signing.search(near)):
             continue
         leads = ((dated, clause.text[max(dated.start - 220, 0) : dated.start]) for dated in found)
         signed = [

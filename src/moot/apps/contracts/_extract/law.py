@@ -81,13 +81,13 @@ _OF = re.compile(
     r"(?: the)?,? "
     r"(?:(?:state|commonwealth|province|kingdom|(?:federal )?republic(?! of china)|territory"
     r"|country"
-    r"|grand duchy|emirate|canton) (?:of )?(?:the )?)?"
+    r"|grand duchy|emirate|canton) (?:of )?(?:the )?)?\[?"
 )
 _PLACE = re.compile(rf"(?:{_KNOWN})\b")
 _LABEL_ENDS = re.compile(
     rf"(?::| \|)[ \n](?:(?:the )?(?:state|commonwealth|province) of )?({_KNOWN})(?:\.|\n|$|, u)"
 )
-_PLACE_BEFORE = re.compile(rf"\b({_KNOWN})(?: (?:state|substantive|internal|domestic))* $")
+_PLACE_BEFORE = re.compile(rf"\b({_KNOWN})(?: (?:state|substantive|internal|domestic|sar))* $")
 _A_STATE = re.compile(rf"(?:state|commonwealth|province) of ({_KNOWN})\b")
 _OF_THAT_PLACE = re.compile(
     r" (?:thereof|(?:of|in force in) (?:that|such|said) (?:state|province))"
@@ -122,6 +122,15 @@ _FOR_ONE_MATTER = re.compile(
 _OURS = re.compile(
     r"agreement|contract|amendment|hereof|hereunder|terms|dispute|this (?:letter|deed|lease|note)"
     r"|loan documents"
+)
+_SIMPLY_APPLIES = re.compile(
+    r"(?:the laws? of [\w' ]{3,50}|[\w ]{3,25} law) (?:(?:shall|will) apply|appl(?:y|ies))"
+    r"(?: exclusively)?(?:\.|, (?:exclu|with)[^.]*\.)"
+)
+_THIS = re.compile(r"\bthis\b|\bhere(?:of|to|under|in)\b|\bthese\b")
+_OF_ANOTHER_PAPER = re.compile(
+    r"\bthe (?:prior|previous|former|original|escrow|pledge|security|guarantee|underlying|head)"
+    r" (?:agreement|contract|lease) (?:is|was|shall be|will be) governed"
 )
 _NAMED_LAW = re.compile(r"\blaws? of ")
 _FEDERAL = ("United States", "Canada", "Australia")
@@ -178,7 +187,14 @@ def find_law(clause: Clause) -> Iterator[Candidate]:
             continue
         governs = _GOVERNS.search(text, first, last)
         ours = _OURS.search(text, first, last)
-        if not governs and not titled and not (ours and _APPLIES.search(text, first, last)):
+        applies = _APPLIES.search(text, first, last) and (
+            ours or _SIMPLY_APPLIES.fullmatch(text, first, last)
+        )
+        if _OF_ANOTHER_PAPER.search(text, first, law.start()) and not _THIS.search(
+            text, first, last
+        ):
+            continue
+        if not governs and not titled and not applies:
             continue
         confidence = 0.4 + 0.25 * bool(governs) + 0.15 * bool(ours) + 0.15 * bool(titled)
         # Federal law is usually named beside the state's, which is the one that was chosen.

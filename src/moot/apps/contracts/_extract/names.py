@@ -7,7 +7,7 @@ from moot.apps.contracts._extract.law import PLACES
 _FORMS = (
     r"inc|incorporated|corp|corporation|co|company|ltd|limited|l\.?l\.?c"
     r"|l\.?l\.?p|l\.?p|p\.?l\.?c|gmbh"
-    r"|a\.?g|s\.?a|s\.?a\.?s|s\.?a\.? de c\.?v|s\.?p\.?a|s\.?r\.?l|s\.?[aà]\.?r\.?l|b\.?v"
+    r"|a\.?g|s\.?a\.?s|s\.?a\.? de c\.?v|s\.?[aà]\.?r\.?l|s\.?a|s\.?p\.?a|s\.?r\.?l|b\.?v"
     r"|n\.?v|n\.?a|a/s|ab|oy|k\.?k"
     r"|kg|kgaa|se|pte|pty|ulc|pllc|p\.c|sdn|bhd|berhad|ltda|mhc|fsb|asa|aps|oyj|lllp|pvt|s\.l"
     r"|s\.?c\.?a|pbc|national association"
@@ -24,7 +24,8 @@ _TOKEN = re.compile(
 )
 _LINK = re.compile(
     r" (?:(?i:(?<=trust )and(?= savings| banking)|(?<=bank )and(?= trust)"
-    r"|(?<=industrial )and(?= commercial)) |(?:of the|OF THE|of|for|de|du|la|van|der|&|\+|OF) "
+    r"|(?<=industrial )and(?= commercial)) |(?:of the|OF THE|of|for|de la|van de[nr]"
+    r"|de|del|da|du|la|van|von|der|bin|binti|&|\+|OF) "
     r"|\([A-Z][\w. ]{1,20}\) "
     r"(?=[A-Z])|\d{1,4} (?=[A-Z]))?"
 )
@@ -32,6 +33,8 @@ _AND = re.compile(r" (?:and|AND) |, (?=(?:\w+, ){0,2}\w+,? & )")
 _ADDRESS = re.compile(r", (?:[A-Z]{2},? [A-Z]?\d|Co\. (?!L[Tt]|Inc)[A-Z])")
 _LOWER_CASE_NAME = re.compile(r"[a-z\d]{2,20}(?=,? (?:Inc|LLC|Ltd|Corp))")
 _BEFORE_A_FORM = re.compile(r", [A-Z]\w+, (?=N\.?A\b)| \([A-Z][\w. ]{1,20}\),? |,? (?:& )?|,")
+_SUFFIX = re.compile(r", [JS]r\b\.?")
+_NO_LETTERS = re.compile(r"[\W_]+")
 _OF = re.compile(r" (?:of|OF) \D")
 _STOPS = frozenset(
     str.split("attest and dated whereas by between among a an with having this hereinafter whereby")
@@ -46,7 +49,8 @@ def name_at(text: str, start: int) -> int | None:
     end, formal, safe = token.end(), False, None
     for _ in range(16):
         if form := _form_after(text, end):
-            spelled_out = len(form[0]) > 5 and form[0].count(".") == 1
+            undotted = len(form[0]) > 5 or form[0] in ("LLC.", "LLP.", "GmbH.", "plc.")
+            spelled_out = undotted and form[0].count(".") == 1
             end, safe = form.end() - spelled_out, None
             # "Trust Company of Ohio" goes on, and "Acme Company of 12 Elm Street" does not.
             formal = form[0].lower() not in ("company", "corporation") or not _OF.match(text, end)
@@ -64,7 +68,8 @@ def name_at(text: str, start: int) -> int | None:
                 break
             safe = None if " for " in text[start:end] else safe or end
         end = token.end()
-    return safe or end
+    suffix = _SUFFIX.match(text, safe or end)
+    return suffix.end() if suffix and not formal else safe or end
 
 
 def _form_after(text: str, end: int) -> re.Match[str] | None:
@@ -87,4 +92,4 @@ def without_legal_form(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Give the same key to spellings that differ only in case, spaces and punctuation."""
-    return "".join(filter(str.isalnum, name.casefold()))
+    return _NO_LETTERS.sub("", name.casefold())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from moot._text.content import HAN
+from moot.apps.contracts._extract.dates import find_dates
 from moot.apps.contracts._extract.names import has_legal_form, name_at, name_key, without_legal_form
 from moot.apps.contracts._extract.parties_zh import chinese_parties
 from moot.apps.contracts._extract.preamble import (
@@ -16,6 +17,7 @@ from moot.apps.contracts._extract.preamble import (
     party_at,
 )
 from moot.apps.contracts._extract.sentences import opening
+from moot.apps.contracts._extract.tables import headed_cells
 from moot.apps.contracts._facts import Clause, Party, place
 
 _SHORT_NAME_SOON = re.compile(
@@ -26,10 +28,17 @@ _APPOSITION = re.compile(r", (?:an?\s|hereinafter)")
 _STOPPED = re.compile(r"[.:]\n")
 _ROLE = "|".join(sorted(ROLES))
 _LABELLED = re.compile(
-    r"(?im)(?:^|(?<=\. ))(?:the )?(party [a-f12]|(?:disclosing|receiving|first|second) party"
-    rf"|{_ROLE})"
+    r"(?im)(?:^|(?<=[.|] )|(?<=Ltd |LLC )|(?<=Limited ))(?:(?:full )?name of )?(?:the )?"
+    rf"(party [a-f12]|(?:disclosing|receiving|first|second) party|{_ROLE})"
+    r"(?:s|\(s\))?(?:(?:['’]s?)? (?:full |legal )?name)?"
     rf"(?: ?\([\"“]?([\w -]{{3,30}})[\"”]?\)| ?[{HAN}]{{2,4}})?(?: ?[:：]| \|)\s*"
 )
+_A_FIELD = re.compile(rf"(?i)name|address|signature|date|title|none|yes|no|tb[cd]|by|{_ROLE}")
+_GREETING = re.compile(r"(?m)^(?:Dear ([^,:\n]{2,40})|(?:Ladies and )?Gentlemen)[,:]")
+_ADDRESS_LINE = re.compile(r"\n(?:(?:Mrs?|Ms|Dr)\.? )?(?=[A-Z])")
+_SIGNATURES = re.compile(r"(?i:in witness)|\n.*\n(?:By ?:|/s/)")
+_NEXT_LABEL = re.compile(rf"(?i) (?:address|date|phone|tel|e-?mail|title|contact|{_ROLE})\b")
+_DECLARES = re.compile(r"(?m)^I, (?=[A-Z])")
 _SIGNER = re.compile(r"(?m)^(?=[A-Z])")
 
 
@@ -46,6 +55,8 @@ def find_parties(clauses: Sequence[Clause]) -> list[Party]:
         _introduced(start),
         listed,
         _signing(clauses),
+        _addressee(start),
+        _declaring(start),
     ):
         found = distinct(list(parties))
         if len(found) >= 2:
@@ -59,7 +70,8 @@ def find_parties(clauses: Sequence[Clause]) -> list[Party]:
 def _other_signers(found: list[Party], clauses: Sequence[Clause]) -> list[Party]:
     """A company that signs, and that the opening names too, is a party however it was listed."""
     keys = [name_key(without_legal_form(party.name)) for party in found]
-    named = name_key("".join(clause.text for clause in opening(clauses))[:3_000])
+    start = "\n".join(clause.text for clause in opening(clauses))[:3_000]
+    named = name_key(_SIGNATURES.split(start)[0])
     return [
         signer
         for signer in distinct(list(_signing(clauses)))
@@ -74,9 +86,12 @@ def _labelled(clauses: Sequence[Clause]) -> Iterator[Party]:
     found: dict[str, Party] = {}
     for clause in clauses:
         for label in _LABELLED.finditer(clause.text):
-            end = name_at(clause.text, label.end())
+            end = _up_to_a_label(clause.text, label.end())
             name = clause.text[label.end() : end]
-            if end and " " in name and not NOT_A_PARTY.match(name):
+            # One word is a name only where it is all that the line holds.
+            alone = clause.text[end : (end or 0) + 1] in ("", "\n") and name.istitle()
+            alone = alone and "\n" not in label[0] and not _A_FIELD.fullmatch(name)
+            if end and (" " in name or alone) and not NOT_A_PARTY.match(name):
                 role = (label[2] or label[1]).lower()
                 found[label[1].lower()] = Party(
                     **place(clause, label.start(), end),
@@ -85,7 +100,26 @@ def _labelled(clauses: Sequence[Clause]) -> Iterator[Party]:
                     short_names=(label[1],),
                     confidence=0.85,
                 )
+        for heading, (start, end) in headed_cells(clause.text):
+            role, name = clause.text[slice(*heading)], clause.text[start:end]
+            if _LABELLED.fullmatch(f"{role}:") and has_legal_form(name):
+                found[role.lower()] = Party(
+                    **place(clause, start, end),
+                    name=name,
+                    role=role.lower() if role.lower() in ROLES else None,
+                    short_names=(role,),
+                    confidence=0.85,
+                )
     yield from found.values()
+
+
+def _up_to_a_label(text: str, start: int) -> int | None:
+    """Give the end of a name that the form's next label may follow, or may stand in place of."""
+    end = name_at(text, start)
+    if not end or not text.startswith(":", end):
+        return end
+    label = _NEXT_LABEL.search(text, start, end)
+    return label.start() if label and text[start : label.start()].count(" ") else None
 
 
 def _introduced(clauses: Sequence[Clause]) -> Iterator[Party]:
@@ -114,6 +148,34 @@ def _introduced(clauses: Sequence[Clause]) -> Iterator[Party]:
             count += 1
             yield party_at(clauses, text, start, end, end + 250, confidence=0.6)
         at = end
+
+
+def _addressee(clauses: Sequence[Clause]) -> Iterator[Party]:
+    """A letter is to the company in its address, or else to the person whom it greets."""
+    text = "\n".join(clause.text for clause in clauses)[:1_500]
+    greeting = _GREETING.search(text)
+    day = greeting and next(iter(find_dates(text[: greeting.start()])), None)
+    if not greeting or not day:
+        return
+    names = [
+        (line.end(), end)
+        for line in _ADDRESS_LINE.finditer(text, day.end, greeting.start())
+        if (end := name_at(text, line.end())) and not is_no_party(text, line.end(), end)
+    ]
+    greeted = set(greeting[1].split()[-1:]) if greeting[1] else set()
+    companies = [span for span in names if has_legal_form(text[slice(*span)])]
+    people = [span for span in names if greeted & set(text[slice(*span)].split())]
+    for start, end in (companies or people)[:1]:
+        yield party_at(clauses, text, start, end, end, confidence=0.6)
+
+
+def _declaring(clauses: Sequence[Clause]) -> Iterator[Party]:
+    """Read "I, Ada Roe, agree"."""
+    for clause in clauses[:3]:
+        if (opens := _DECLARES.search(clause.text)) and (end := name_at(clause.text, opens.end())):
+            where = place(clause, opens.end(), end)
+            if not NOT_A_PARTY.match(where["quote"]):
+                yield Party(**where, name=where["quote"], confidence=0.6)
 
 
 def _opens(text: str, start: int) -> bool:

@@ -36,13 +36,24 @@ _PREAMBLE_ENDS = re.compile(
 _ANOTHER_LIST = re.compile(r"(?i)that certain|by and (?:between|among)")
 # "R. C. Boyd" opens with an initial, and only a line can open with the item "A.".
 _ITEM = r"(?:\(?(?:\d|[a-z]|i+|[A-Z](?=\))|(?<=\n)[A-F](?!\. [A-Z]\.))[.)] )?"
+_STYLE = r"(?:(?:M/[sS]|Messrs|Mr|Mrs|Ms|Miss|Shri|Smt)\.? )?"
+# What the contract is about comes after the last party, and may name other companies.
+_SUBJECT_MATTER = re.compile(
+    r" (?:in connection with|regarding|concerning|relating to|in relation to)"
+    r" (?![^()]{0,200}[,)] and [^()]{3,100}, an? )"
+)
+_RELATED = re.compile(
+    r"\b(?:subsidiaries|affiliates|companies),? (?:including|such as|namely),? [^()]{0,200}?(?= \()"
+)
 _SENTENCE_ENDS = re.compile(r"(?:\)|[a-z]{5}|\d)\.(?=\s(?!and\b|AND\b|And\b|\(?\d)[A-Z])")
 _NEXT = re.compile(
     r"(?:[,;]?[\s-]+(?P<and>(?i:and)),?:?[\s-]+|[,;]\s|\n|(?<=\)) )"
-    rf"{_ITEM}(?:on the other hand, )?(?:the )?"
+    rf"{_ITEM}(?:on the other hand, )?(?:the )?{_STYLE}"
     r"(?:[\"“](?=[^\"”]{4,60}[\"”], an? ))?"
 )
-_BEFORE_THE_FIRST = re.compile(rf"{_ITEM}(?:(?:each|the) [a-z ]{{3,40}} of )?(?:the )?[\"“]?")
+_BEFORE_THE_FIRST = re.compile(
+    rf"{_ITEM}(?:(?:each|the) [a-z ]{{3,40}} of )?(?:the )?{_STYLE}[\"“]?"
+)
 _BRACKETS = re.compile(r"\((?:[^()]|\([^()]{0,80}\)){0,300}\)")
 DESCRIBED = re.compile(
     r""",? ?(?:\((?:the |here|["“‘]|an? )|hereinafter|an?\s(?:[\w.-]+ ){0,6}?(?i:company"""
@@ -50,7 +61,9 @@ DESCRIBED = re.compile(
     r"""|entity|organi[sz]ation)\b)"""
 )
 _ENDS_THE_LIST = re.compile(r"\.(?:\n|$)")
-_LOCATED = re.compile(r",? (?:with|having|whose|located|residing|of \d|an? )|,? ?\(")
+_LOCATED = re.compile(r",? (?:with|having|whose|located|residing|of \d|an? )|,? ?\(|, \d+ [A-Z]")
+_IN_A_PLACE = re.compile(r"\b(?:in|on|at) (?:the )?[A-Z]\w+(?: [A-Z]\w+){0,3}$")
+_AND_THE_NEXT = re.compile(r" \([^()]*\),? and ")
 _THIS_AGREEMENT = re.compile(
     r"(?i)\b(?:agreement|contract) (?:is |was )?(?:made|entered|dated)[^.]*$"
 )
@@ -58,9 +71,9 @@ _COMMON_FORMS = ("Company", "Corporation")
 # What marks a company as one that is spoken of, and not one that signs.
 _BYSTANDER = re.compile(
     r"(?i)\b(?:(?:subsidiary|affiliate|division|unit|stock|shares|securities"
-    r"|member|partner) of|known as"
+    r"|member|partner|founder|portfolio company) of|known as"
     r"|formerly|[fda]/?[kb]/?a|business as|c/o|care of|successor(?: in interest)? to"
-    r"|(?:insured|owned) by|its (?:general partner|managing member)"
+    r"|(?:insured|owned) by|its (?:general partner|managing member|agent|attorney|parent)"
     r"|(?:[\s(]©|copyright)[^.]{0,30} by"
     r"|(?:officer|president|director|ceo|cfo|coo|manager|counsel|secretary|treasurer|chair(?:man)?)"
     r"(?:,| of| at| for))"
@@ -75,9 +88,10 @@ _CALLED = re.compile(
 )
 _COLLECTIVE = re.compile(r"(?i)together|collectively|individually|\beach\b|jointly|singularly")
 NOT_A_PARTY = re.compile(
-    r"(?i)(?:the |this )?(?:part(?:y|ies)(?: \w)?|agreement|effective date|affiliates?|exhibit .*"
+    r"(?i)(?:the |this )?(?:(?:(?:disclosing|receiving|first|second|other) )?part(?:y|ies)(?: \w)?"
+    r"|confidential information|agreement|effective date|affiliates?|exhibit .*"
     r"|dated.*|u\.?s\.?a?\.?|suite.*)$"
-    r"|.*\b(?:agreement|street|road|avenue|floor|act)$"
+    r"|.*\b(?:agreement|street|road|avenue|floor|act|name|stock exchange)$"
 )
 
 
@@ -143,6 +157,10 @@ def _listed(text: str, start: int, limit: int) -> Iterator[tuple[int, int, int]]
             at = brackets.end() - 1
         if len(names) >= 2 and (_SENTENCE_ENDS.match(text, at) or _ANOTHER_LIST.match(text, at)):
             break
+        if names and _SUBJECT_MATTER.match(text, at) and " and " in text[names[0][1] : at]:
+            break
+        if related := _RELATED.match(text, at):
+            at = related.end()
         step = _NEXT.match(text, at)
         end = name_at(text, step.end()) if step else None
         if step and end and end <= limit and _is_party(text, step, end):
@@ -189,6 +207,11 @@ def _is_party(text: str, step: re.Match[str], end: int) -> bool:
     if re.search(rf"""["“](?:the )?{re.escape(name)}[,.]?["”]""", text[: step.end()]):
         return False  # It is a defined term.
     after_definition = text[step.start() - 1] == ")"
+    if step[0] == " and " and _IN_A_PLACE.search(text, max(step.start() - 40, 0), step.start()):
+        # In `with offices in Leeds and York ("Acme"), and Brook`, York is still Acme's.
+        earlier = text[max(step.start() - 150, 0) : step.start()]
+        if _AND_THE_NEXT.match(text, end) or re.search(r"\),? and [^()]*$", earlier):
+            return False
     if step["and"]:
         several_words = " " in name and (
             after_definition or _LOCATED.match(text, end) or _ENDS_THE_LIST.match(text, end)
@@ -209,7 +232,9 @@ def party_at(
             r"^\((?:the |hereinafter )?([A-Z][\w&-]*(?: [A-Z]\w*)?)\)", own
         )
         if found := [
-            name for name in found if not NOT_A_PARTY.match(name) or name.startswith("Party ")
+            name
+            for name in found
+            if not NOT_A_PARTY.match(name) or re.search(r"Party \w|\w Party", name)
         ]:
             short_names, quoted_to = found, brackets.end()
             break

@@ -16,13 +16,14 @@ from moot._text.numbers import (
     english_number,
 )
 from moot.apps.contracts._extract.currencies import Meaning, could_be, is_money
-from moot.apps.contracts._extract.dates import find_dates
+from moot.apps.contracts._extract.dates import ORDINALS, find_dates
 from moot.apps.contracts._extract.figures import FIGURE, figure_readings
 from moot.apps.contracts._extract.restatements import is_total_row, labelled_pair
 from moot.apps.contracts._extract.sentences import lowered
 from moot.apps.contracts._extract.units import (
     CURRENCY_BEFORE,
     CURRENCY_IN_BRACKETS,
+    NAMES_AFTER_A_SIGN,
     UNIT_AFTER,
     UNITS,
     VAGUE,
@@ -81,12 +82,16 @@ _SMALLER_PART = re.compile(r",? (?:and )?(\d{1,3}) (lakhs?|lacs?|thousand|millio
 _RANGE = re.compile(r"(?: ?[-–] ?| to | and )[$€£]?(\d{1,3}(?:\.\d{1,3})?)(?![\d,])")
 _SHARE_OF = re.compile(r"\b(?:(half)|(?:a |one[ -])?quarter)(?:[ -]of)?[ -](?:an?[ -])?$")
 # Alone, "pounds" may be a weight, so it is money only beside a figure that is.
-_ONLY = r"(?: pounds?| pesos| francs)?(?:[.,/]-| only)?"
+_ONLY = r"(?: pounds?| pesos| francs)?(?: and (?:no cents|(?:no|00)/100))?(?:[.,/]-| only)?"
 _OPENS = re.compile(rf"{_ONLY}['’]? ?[(\[] ?(?:in words:? |say:? )?")
 _CLOSES = re.compile(rf"{_ONLY} ?[)\]]")
 _ZH_LINK = re.compile(
-    r"整?(?:[ （(，,；：:）)]|即|[大小][写寫]|金额|合?计|为|人民币|不?含税(?=.*[写寫])){1,14}"
+    r"整?(?:[/每][年月日季天]度?)?"
+    r"(?:[ （(，,；：:）)]|即|[大小][写寫]|金额|合?计|为|人民币|不?含税(?=.*[写寫])){1,14}"
 )
+_ORDINAL_FIGURE = re.compile(r"\((\d\d?)(?:st|nd|rd|th)\)")
+_ORDINAL_WORD = re.compile(rf"\b([a-z]+) ({'|'.join(ORDINALS)}) $")
+_PREFIX = re.compile(r"(?<![a-z])(?:b|bz|bds|e|ec|fj|g|j|ky|ci|l|n|rd|tt|z|ar|cl|col)$")
 _YEAR = re.compile(r"\d{4}")
 _LOST_DIGIT = re.compile(r"\d{1,3},\d\d")
 _NOT_YUAN = re.compile("[一二三]元(?:化|催化|材料|锂|组|论)")
@@ -133,7 +138,22 @@ def find_quantities(clause: Clause, stated: Mapping[str, Meaning] = {}) -> list[
         if len(parts) == 2 or (parts[0].unit and not _is_date(text, parts[0])):
             yen = Meaning("CNY" if chinese else "JPY")
             found.append(_quantity(clause, parts, end, {"¥": yen, **stated}))
-    return found
+    return found + list(_ordinals_that_differ(clause, text))
+
+
+def _ordinals_that_differ(clause: Clause, text: str) -> Iterator[Quantity]:
+    """An ordinal is no amount, so "the fifth (10th) day" is given only to be checked."""
+    for figure in _ORDINAL_FIGURE.finditer(text):
+        word = _ORDINAL_WORD.search(text, max(figure.start() - 30, 0), figure.start())
+        if word and word[1] not in NUMBER_WORDS | {"and"} and ORDINALS[word[2]] != int(figure[1]):
+            yield Quantity(
+                **place(clause, word.start(2), figure.end()),
+                kind="count",
+                unit="",
+                figure=Decimal(figure[1]),
+                words=Decimal(ORDINALS[word[2]]),
+                confidence=0.5,
+            )
 
 
 def _pair_end(text: str, numbers: list[_Number], chinese: bool) -> int | None:
@@ -187,7 +207,8 @@ def _numbers(text: str, chinese: bool) -> Iterator[_Number]:
     while match := pattern.search(text, at) if chinese else _next_in_english(text, at):
         number = _read(text, match, at)
         at = max(number.end if number else 0, match.end())
-        if number and number.in_words and number.unit == "USD" and text.startswith(" and ", at):
+        in_words = number and number.in_words and number.unit.isupper()
+        if number and in_words and number.readings and text.startswith(" and ", at):
             more = pattern.match(text, at + 5)
             cents = _read(text, more, at + 5) if more else None
             if cents and cents.unit == "cent" and cents.readings:
@@ -211,6 +232,8 @@ def _next_in_english(text: str, at: int) -> re.Match[str] | None:
 def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
     start, end = match.span()
     sign = CURRENCY_BEFORE.search(text, max(start - 22, floor), start)
+    if sign and sign[1] == "rm" and not re.search(r"[,.]\d\d", match[0]):
+        sign = None  # "Rm 1204" is a room.
     if match.lastgroup in ("figure", "tight"):
         if match.lastgroup == "tight" and not sign:
             return None
@@ -241,6 +264,8 @@ def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
     if sign and number.start == start:
         number.start, number.unit, number.vague = sign.start(), UNITS[sign[1]], sign[1] in VAGUE
     number = _with_unit(text, number)
+    if number.unit in ("USD", "GBP") and _is_another_countrys(text, number):
+        number.unit, number.vague = text[number.start], False
     # These currencies are not written with a decimal comma, so "$50,00" has lost a digit.
     if (
         number.unit in ("USD", "GBP", "CNY", "¥")
@@ -249,6 +274,14 @@ def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
     ):
         number.readings = []
     return number
+
+
+def _is_another_countrys(text: str, number: _Number) -> bool:
+    """TT$5, E£5 and $5 pesos name a currency, though none that is known here."""
+    if text[number.start] not in "$£" or (number.unit == "USD" and not number.vague):
+        return False
+    prefixed = _PREFIX.search(text, max(number.start - 4, 0), number.start)
+    return bool(prefixed or text.startswith(" pesos", number.end))
 
 
 def _in_english(match: re.Match[str]) -> _Number | None:
@@ -305,11 +338,11 @@ def _with_unit(text: str, number: _Number) -> _Number:
         elif unit == number.unit or after[1] in VAGUE:
             number.end = after.end()
     # In 5万元美金 and $5,000 (HKD), the name that follows the shared sign decides.
-    named = number.vague and (
+    named = (number.vague or (scale and not number.unit)) and (
         CURRENCY_IN_BRACKETS.match(text, number.end) or UNIT_AFTER.match(text, number.end)
     )
-    if named and UNITS[named[1]].isupper() and named[1] not in VAGUE:
-        number.unit, number.vague, number.end = UNITS[named[1]], False, named.end()
+    if named and (code := NAMES_AFTER_A_SIGN.get(named[named.lastindex or 0])):
+        number.unit, number.vague, number.end = code, False, named.end()
     if number.unit == "year" and text.startswith("半", number.end):
         number.readings = [value + Decimal("0.5") for value in number.readings]
         number.end += 1

@@ -13,7 +13,8 @@ _ABOUT_RENEWAL = re.compile(
     r"|end of the (?:initial |then.current )?term|续[签约期租展延]|顺延|延[长续展]"
 )
 _THE_TERM = re.compile(
-    r"\b(?:agreement|contract|term|lease|it|thereafter|employment)\b|合同|协议|期满|到期|届满|租期"
+    r"\b(?:agreement|contract|term|lease|it|thereafter|employment|option to (?:extend|renew))\b"
+    r"|合同|协议|期满|到期|届满|租期"
 )
 _ANOTHER_THING = re.compile(
     r"insur|polic(?:y|ies)|letters? of credit|warranty|registration|permits?\b|patent|force majeure"
@@ -22,6 +23,9 @@ _ANOTHER_THING = re.compile(
 _AUTOMATIC = re.compile(
     r"automatic(?:ally)?,? (?:be |and \w+ )?(?:renew|exten|continu|roll)|auto-? ?renew"
     r"|(?:renew|extend|prolong|continu)\w*,? (?:\w+ ){0,2}automatically"
+    r"|tacitly (?:renew|extend|prolong)|tacit renewal"
+    r"|(?<=, )(?:it|this \w+|the term) (?:shall|will) (?:be )?(?:renew|extend)(?:ed)? for\b"
+    r"(?![^.;]*\b(?:agree|consent|option|request))"
     r"|\b(?:shall|will) (?:thereafter |then )?(?:be (?:deemed (?:to be )?)?)?(?:renew|extend)"
     r"(?:ed)? "
     r"(?:thereafter |annually |each year )?(?:for|from|on)\b(?=[^.;]*\b(?:unless|until|successive))"
@@ -29,6 +33,7 @@ _AUTOMATIC = re.compile(
     r"|on a (?:year|month)[ -]to)"
     r"|自动(?:续|顺延|延)|视为[^，。；]{0,8}(?:续[签约期租]|顺延)"
 )
+_IF_ASKED = re.compile("it |this |the term ")
 _DENIED = re.compile(
     r"\b(?:not|no|never)\b(?! less| later| more| earlier| fewer)[^,.;]{0,16}$|不[再会得]?$"
 )
@@ -83,7 +88,14 @@ def find_renewal(clause: Clause) -> Iterator[Renewal | Notice]:
     for first, last in sorted(spans):
         inside = [one for one in lengths if first <= one.start < last]
         automatic = _AUTOMATIC.search(text, first, last)
-        if automatic and _DENIED.search(text, first, automatic.start()):
+        # "If the Tenant gives notice, the term shall be extended" is an option.
+        asked = (
+            automatic and text.endswith(", ", 0, automatic.start()) and "auto" not in automatic[0]
+        )
+        if automatic and (
+            _DENIED.search(text, first, automatic.start())
+            or (asked and _IF_ASKED.match(automatic[0]) and "unless" not in text[first:last])
+        ):
             automatic = None
         notices = [one for one in inside if _is_notice(text, one, first, last, bool(automatic))]
         if cue := automatic or _OPTIONAL.search(text, first, last):

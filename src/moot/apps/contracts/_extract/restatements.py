@@ -6,6 +6,7 @@ _FORM = re.compile(r"[大小]写|in (?:words|figures|numbers|numerals|digits)|\b
 _NO_LABEL = re.compile(rf"{_FORM.pattern}|人民币|[整即为是]|\bonly\b|[\W_]")
 _ANY_SUM = re.compile(r"(?:[合共总]计?)?(?:金额)?|(?:total)?(?:amount|sum)?")
 _TOTAL_ROW = re.compile(r"\d{0,2}[ |、.]*(?:[^\W\d]{0,4}[合总共] ?计|(?:合同)?总(?:价款?|金?额))")
+_ENGLISH_TOTAL = re.compile(r"\n(?:grand )?total[a-z ]{0,15} \| $")
 _PROSE = re.compile(r"[，；。].|其中|支付")
 _FARTHEST = 50  # characters
 
@@ -13,6 +14,8 @@ _FARTHEST = 50  # characters
 def labelled_pair(text: str, start: int, end: int, next_start: int) -> bool:
     """Tell whether the next sum restates this one, as 合同金额（小写） does 合同金额（大写）."""
     gap = text[end:next_start]
+    if gap == " | " and _ENGLISH_TOTAL.search(text, max(start - 30, 0), start):
+        return True
     if len(gap) > _FARTHEST or gap.count("\n") > 2 or not _FORM.search(gap):
         return False
     before = text[max(start - _FARTHEST, 0) : start].rpartition("\n")[2]

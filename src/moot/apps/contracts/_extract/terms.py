@@ -9,6 +9,7 @@ from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._extract.papers import of_another_paper
 from moot.apps.contracts._extract.sentences import lowered, sentence_at
 from moot.apps.contracts._extract.starts import start_at
+from moot.apps.contracts._extract.tables import headed_cells
 from moot.apps.contracts._facts import (
     AGREEMENT_DATE,
     EFFECTIVE_DATE,
@@ -16,6 +17,7 @@ from moot.apps.contracts._facts import (
     Clause,
     Place,
     Quantity,
+    Quoted,
     Term,
     place,
 )
@@ -24,7 +26,7 @@ _NAME = r"[A-Z][\w-]*(?: [A-Z][\w-]*){0,4}"
 _ZH_NAME = (
     "合同总?(?:价款|金额|价格?|额)|总价款|履约保证金|保证金|押金|定金|月租金"
     "|借款金额|年利率|质保期|保修期"
-    "|租赁期限|合同期限|生效日期?|起租日|到期日|签[订署约](?:日期|时间|日)"
+    "|租赁期限|合同期限|生效日期?|起租日|到期日|[开竣]工日期|签[订署约](?:日期|时间|日)"
 )
 # 投标保证金 and 质量保证金 are two terms. In 支付保证金, the verb is no part of the name.
 _ZH_OF_SEVERAL_KINDS = ("保证金", "押金", "月租金", "质保期", "保修期")
@@ -35,16 +37,20 @@ _NAMED_AFTER = re.compile(
     r"(?:referred to (?:herein )?as |called |being |known as )?(?:the |The |this )?"
     rf"""(?:(?:以下简称|以下称|下称)?["“‘'] ?([^"“”‘’'()]{{2,40}}?)[,.]? ?["”’']|({_NAME}))[)）]"""
 )
+_IS_CALLED = re.compile(
+    r""",? (?:shall be|will be|is) the ["“]?((?:[A-Z]\w+ ){1,3}Date)\b(?! of)"""
+)
 _MEANS = r"(?:shall mean|means|will mean|shall be|will be|is|equals|shall equal)"
 _NAMED_BEFORE = re.compile(
     rf"""(?:["“]([^"“”]{{2,40}})["”](?: of this \w+)?:? {_MEANS}:?"""
-    rf"|\b(?:[Tt]he|THE|an) ({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
+    rf"|\b(?:[Tt]he|THE|an|[Yy]our) "
+    rf"({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
     r"(?: (?:of|for) (?:this|the) (?:\w+ )?(?:[Aa]greement|[Cc]ontract|[Ll]ease|[Aa]mendment)"
     rf"| of this \w+| hereof)? (?:{_MEANS}|of)"
     rf"|(?:^|\n|(?<=[.\d] ))({_NAME} Date) (?:shall mean|means|is|shall be)"
-    rf"|(?:^|\n|(?<=[.|] ))((?:[A-Z][\w-]* ){{1,3}}(?:Date|DATE|date|Price|Fee))"
-    r"(?: of this \w+)?(?: ?:| \||(?=\n)))"
-    r"[ \n](?:the sum of |an amount of |a period of |as of |on |the )?$"
+    r"|(?:^|\n|(?<=[.|\d] ))((?:[A-Z][\w-]* ){1,3}(?:Date|DATE|date|Price|Fee)|Date of [A-Za-z]+)"
+    r"(?: of this \w+)?(?: ?:| \||(?=\n[^|\n]*$)))"
+    r"[ \n](?:the sum of |an amount of |a period of |as of |on |the |[A-Z][a-z]{2,5}day,? )?$"
     rf"""|["“]?({_ZH_NAME})["”]?[（(]?(?:含税)?[）)]?(?:为|是指|指|是|：|:|共计| \| )+$"""
 )
 # How an amendment gives a term its new value.
@@ -58,6 +64,15 @@ _CHANGED_TO = re.compile(
     rf"|({_ZH_NAME})(?:由[^，。；]{{1,30}})?(?:变更|调整|修改|更改|增加|减少|提高|降低|延长"
     r"|改)[为至到]：?$"
 )
+_ENDS = (END_DATE, "expiration date", "expiry date", "到期日")
+# An offer, a card or a policy has an expiry date of its own.
+_EXPIRES_TOO = re.compile(
+    r"(?i)(?:\b(?:quot(?:e|ation)|card|policy|passport|visa|permit|certificate)"
+    r" (?:number|no\b|#|date|type)"
+    r"|(?:^|\. |\n)(?:the|this) (?:offer|option|quot\w+|warrant|proposal)\b(?! letter| agreement)"
+    r"(?![^.]*\b(?:term|agreement)\b)(?=[^.]*$))"
+)
+_LABELLED = re.compile(r"[A-Z][\w -]+(?::| \|)")
 _QUALIFIED = re.compile(
     r" (?:per|for|in the|if|plus|multiplied|times|each|of|after|before|prior|during|thereafter"
     r"|in \d{4})\b|/"
@@ -67,6 +82,9 @@ _DATE_NAME = rf"(?:{_NAME} (?:Date|DATE)|(?i:effective date))"
 _DEFINED_AS = re.compile(
     rf"""(?:["“] ?({_DATE_NAME})[,.]? ?["”](?: of this \w+)?[:,]? (?:{_MEANS}:? |(?<=: ))"""
     rf"|(?:^|(?<=[\n.)] )|(?<=\n)|\b[Tt]he )({_DATE_NAME})(?: of this \w+)?(?: {_MEANS}|:| \|) )"
+)
+_MAY_BE_DEFINED = re.compile(  # quicker to look for than `_DEFINED_AS`
+    rf"""(?:ate|ATE)(?:[,.]? ?["”]|(?: of this \w+)?(?: {_MEANS}|:| \|) )"""
 )
 _CALLED = re.compile(rf"""\((?:[a-z, ]{{0,40}} )?["“]? ?({_DATE_NAME})[,.]? ?["”]?\)""")
 _INTRODUCES_A_DAY = re.compile(r"\b(?:as of|as at|on|upon|from|effective|when|once)\b,? ")
@@ -84,6 +102,10 @@ _SYNONYMS = {
     "contract effective date": EFFECTIVE_DATE,
     "contract end date": END_DATE,
     "contract start date": "start date",
+    "date of commencement": "commencement date",
+    "date of expiry": "expiry date",
+    "date of expiration": "expiration date",
+    "date of agreement": AGREEMENT_DATE,
     "合同总价": "合同总价款",
     "合同总金额": "合同总价款",
     "合同总额": "合同总价款",
@@ -94,6 +116,12 @@ _SYNONYMS = {
 def term_name(text: str) -> str:
     name = text.strip().lower().removeprefix("the ")
     return AGREEMENT_DATE if name.startswith("签") else _SYNONYMS.get(name, name)
+
+
+def is_repeated_label(first: Quoted, other: Quoted) -> bool:
+    """A form has "Unit Price:" or "End Date:" once for each item or stage."""
+    labelled = all(isinstance(one, Term) and _LABELLED.match(one.quote) for one in (first, other))
+    return labelled and not re.match(r"(?i)effective|total|contract|agreement|lease", first.quote)
 
 
 def quantity_terms(clause: Clause, amount: Quantity) -> Iterator[Term]:
@@ -114,13 +142,15 @@ def quantity_terms(clause: Clause, amount: Quantity) -> Iterator[Term]:
 def named(clause: Clause, start: int, end: int) -> Iterator[tuple[str, Place]]:
     """Give the name, if any, that the contract gives to the value between these offsets."""
     text = clause.text
-    if match := _NAMED_AFTER.match(text, end):
+    if match := _NAMED_AFTER.match(text, end) or _IS_CALLED.match(text, end):
         end = match.end()
     elif _QUALIFIED.match(text, end):
         return
     elif match := _NAMED_BEFORE.search(text, max(start - 80, 0), start) or (
         _CHANGED_TO.search(text, max(start - 200, 0), start) if clause.amendment else None
     ):
+        if "\n" in match[0][1:] and text.endswith("| ", 0, match.start()):
+            return  # It heads the last column, and this is the first.
         start = match.start() + text.startswith("\n", match.start())
     else:
         return
@@ -137,13 +167,20 @@ def date_terms(clause: Clause, dates: Sequence[Dated]) -> Iterator[Term]:
             # In `the lease dated 9 May (the "Lease")`, the name is not the date's.
             if _IS_A_DATE.search(name) and not _is_anothers(clause, name, dated):
                 yield Term(**where, name=name, kind="date", value=str(dated.value))
-    if "ate" in text or "ATE" in text:
+    for heading, cell in headed_cells(text) if dates else ():
+        name = term_name(text[slice(*heading)])
+        for dated in dates if name.endswith("date") else ():
+            if dated.value and (dated.start, dated.end) == cell:
+                yield Term(**place(clause, *cell), name=name, kind="date", value=str(dated.value))
+    if "date" in text.lower():
         yield from _dates_in_words(clause, dates)
 
 
 def _is_anothers(clause: Clause, name: str, dated: Dated) -> bool:
     """An older agreement has an effective date too. An amendment may change that one."""
     usual = name in (AGREEMENT_DATE, EFFECTIVE_DATE, END_DATE, "expiration date", "到期日")
+    if name in _ENDS and _EXPIRES_TOO.search(clause.text, max(dated.start - 110, 0), dated.start):
+        return True
     named_after = _NAMED_AFTER.match(clause.text, dated.end)
     return (
         usual
@@ -156,7 +193,7 @@ def _is_anothers(clause: Clause, name: str, dated: Dated) -> bool:
 def _dates_in_words(clause: Clause, dates: Sequence[Dated]) -> Iterator[Term]:
     """Give the terms that equal another term. One that names an event has an empty value."""
     text, lower = clause.text, lowered(clause.text)
-    for match in _DEFINED_AS.finditer(text):
+    for match in _DEFINED_AS.finditer(text) if _MAY_BE_DEFINED.search(text) else ():
         name = term_name(match[1] or match[2])
         day = start_at(lower, match.end(), dates)
         moved = _MOVED.match(lower, day.end)

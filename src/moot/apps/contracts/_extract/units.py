@@ -12,10 +12,11 @@ _CURRENCIES = {
     "CNY": "rmb|cny|rmb¥|rmb ¥|yuan|renminbi|yuan renminbi|人民币|人民币¥|元人民币|元|圆",
     "JPY": "jpy|yen|japanese yen|日元|日圆|日币",
     "HKD": "hk$|hk $|hkd|hkd$|hong kong dollars|港元|港币|港圆|港纸",
-    "CAD": "c$|ca$|cad|cad$|cad $|cdn$|cdn $|canadian dollars|can$|加元|加币|加拿大元",
-    "AUD": "a$|au$|aud|aud$|aud $|australian dollars|澳元|澳币|澳大利亚元",
+    "CAD": "c$|ca$|cad|cad$|cad $|cdn$|cdn $|canadian dollars|can$"
+    "|canadian $|cdn|$cdn|加元|加币|加拿大元",
+    "AUD": "a$|$a|au$|aud|aud$|aud $|australian $|australian dollars|澳元|澳币|澳大利亚元",
     "SGD": "s$|sg$|sgd|sgd$|singapore dollars|新加坡元|新币|新加坡币|新元",
-    "TWD": "nt$|ntd|twd|new taiwan dollars|新台币|台币",
+    "TWD": "nt$|ntd|twd|new taiwan dollars|taiwan dollars|新台币|台币",
     "NZD": "nz$|nzd|nzd$|nzd $|new zealand dollars|纽币|新西兰元",
     "CHF": "chf|swiss francs|瑞士法郎|瑞郎",
     "INR": "₹|inr|rs.|rs|rupees|indian rupees",
@@ -25,15 +26,16 @@ _CURRENCIES = {
     "NOK": "nok",
     "ILS": "₪|nis",
     "BRL": "r$|brl",
-    "MXN": "mxn|mx$",
-    "MYR": "myr|ringgit|林吉特|马币",
+    "MXN": "mxn|mx$|mexican pesos",
+    "MYR": "myr|rm|ringgit|林吉特|马币",
     "MOP": "mop$|澳门元|澳门币|葡币",
     "RUB": "₽|rub|roubles|rubles|卢布",
     "THB": "฿|thb|baht|泰铢",
     "VND": "vnd|越南盾",
     "PKR": "pkr|pakistani rupees",
+    "NPR": "npr|nepalese rupees",
     "LKR": "lkr|sri lankan rupees",
-    **{code: code.lower() for code in str.split("AED CZK HUF IDR PLN QAR ZAR")},
+    **{code: code.lower() for code in str.split("AED ARS CLP COP CZK EGP HUF IDR JMD PLN QAR ZAR")},
     "¥": "¥",
 }
 CURRENCIES = frozenset(_CURRENCIES) - {"¥"}
@@ -63,9 +65,14 @@ CURRENCY_BEFORE = re.compile(
     rf"(?:(?<![a-z])|(?=[$€£¥]))({any_of(n for n in _SIGNS if n not in '元圆')})"
     r"(?: |(?<![a-z$])(?:[（(]?[大小]写[）)]?)?[：:]?)?$"
 )
+# After a bare $, a country says which dollar it is.
+_COUNTRIES = {"canadian": "CAD", "australian": "AUD", "u.s.": "USD", "us": "USD"}
+NAMES_AFTER_A_SIGN = {name: UNITS[name] for name in _SIGNS if name not in VAGUE} | _COUNTRIES
 CURRENCY_IN_BRACKETS = re.compile(
-    rf"整? ?[（(](?:币种[：:为]?)?({any_of(n for n in _SIGNS if n not in VAGUE)})[）)]"
+    rf"整? ?[（(](?:币种[：:为]?|in )?({any_of(NAMES_AFTER_A_SIGN)})(?: funds| currency)?[）)]"
+    rf"|,? (?:in )?({any_of(_COUNTRIES)}) (?:funds|currency|dollars)\b"
 )
 UNIT_AFTER = re.compile(
-    rf"[ -]?({any_of(UNITS.keys() - {'rs'})})(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£¥]) ?\d)"
+    rf"[ -]?({any_of(UNITS.keys() - {'rs', 'rm', '$a'})})"
+    r"(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£¥]) ?\d)"
 )

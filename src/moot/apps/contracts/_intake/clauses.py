@@ -18,6 +18,7 @@ _COVER = 800  # characters within which "Exhibit 10.1" names the contract, not a
 _SIGNING = re.compile(
     r"(?i)in witness (?:where|there)of|[（(]?以下无正文|甲方 ?[（(][^）)]{0,8}(?:章|签[字名])"
 )
+_LISTED = re.compile(r"[;,；，](?: and| or)?$")
 _RUN_IN_HEADING = re.compile(r"(.{2,90}?)(?:[.:：] |[.:：]?$| [-–—] )")
 _MINOR = frozenset(
     str.split("a an and as at by for from in not of on or the to upon with under etc no & / - –")
@@ -131,7 +132,9 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
         if mark.style in ("letter", "item"):
             section = inherited or draft.heading
         return _Draft(mark.label, heading, section, draft.part, article)
-    if past_the_cover and len(text) < 100 and (attached := ATTACHMENT.match(text)):
+    # "Schedule B (records);" is an item of a list.
+    may_head = past_the_cover and len(text) < 100 and not _LISTED.search(text)
+    if may_head and (attached := ATTACHMENT.match(text)):
         return _Draft(heading=text, part=attached[0])
     if _SIGNING.match(text) and (draft.number or past_the_cover):
         return _Draft(part=draft.part)

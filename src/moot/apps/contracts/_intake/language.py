@@ -21,6 +21,7 @@ _SCRIPTS = {
     "an Indic script": "\u0900-\u0dff",
 }
 _SCRIPT = {name: re.compile(f"[{characters}]") for name, characters in _SCRIPTS.items()}
+_ANY_SCRIPT = re.compile(f"[{''.join(_SCRIPTS.values())}{HAN}]")
 _HAN = re.compile(f"[{HAN}]")
 _WORD = re.compile(r"[^\W\d_]+")
 _ENGLISH = frozenset(NUMBER_WORDS).union(
@@ -91,15 +92,15 @@ def _passages(paragraphs: Sequence[str]) -> Iterator[str]:
 def _kind(passage: str) -> str | None:
     """Give "known", "garbled" or a language, or None for a passage with too few words to tell."""
     sample = passage[:1_000]
-    if not sample.isascii():
+    if not sample.isascii() and _ANY_SCRIPT.search(sample):
         for name, script in _SCRIPT.items():
             if len(script.findall(sample)) > len(sample) * (0.08 if name == "Japanese" else 0.3):
                 return name
         if len(_HAN.findall(sample)) * 8 > len(sample):
             return _GARBLED if is_garbled(sample) else "known"
     written = _WORD.findall(sample)
-    words = [word.lower() for word in written]
-    english = sum(word in _ENGLISH for word in words)
+    words = list(map(str.lower, written))
+    english = sum(map(_ENGLISH.__contains__, words))
     if english > len(words) * 0.12:
         return "known"
     counts = {name: sum(word in common for word in words) for name, common in _COMMON.items()}

@@ -13,7 +13,7 @@ from moot.apps.contracts._intake.files import File
 from moot.apps.contracts._intake.language import understand
 
 # Raise this when the rules change what they read, so that stored contracts are read again.
-EDITION = 2
+EDITION = 3
 
 
 async def post_contract(board: Board, file: File) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from moot import Result, View
 from moot.apps.contracts._case import Case
 from moot.apps.contracts._checks.consistency import CHECKS
-from moot.apps.contracts._facts import FIELDS, Field
+from moot.apps.contracts._facts import FIELDS, Field, PartyCorrection
 from moot.apps.contracts._report import coverage
 from moot.apps.contracts._report.places import NOWHERE
 from moot.apps.contracts._report.places import Report as Report
@@ -54,7 +54,8 @@ def reviewed(view: View, result: Result, path: str, board: str, left_out: Sequen
     findings = [*map(_unread, unread), *read.findings()]
     parties, terms = read.parties(), {field: read.key_term(field) for field in FIELDS}
     notes, amends = [*coverage.notes(case), *read.gaps()], read.amends()
-    missing = dict(_missing(parties, terms, notes)) if contract.language != "other" else {}
+    said = bool(view.all(PartyCorrection))
+    missing = dict(_missing(parties, terms, notes, said)) if contract.language != "other" else {}
     failures = [f"{one.source} failed: {one.error}" for one in result.failures if one.parked]
     if not result.finished and not failures:
         failures = [f"The review stopped early: {result.reason}."]
@@ -101,13 +102,18 @@ def reviewed(view: View, result: Result, path: str, board: str, left_out: Sequen
 
 
 def _missing(
-    parties: list[Report], terms: Mapping[Field, Report | None], notes: list[Report]
+    parties: list[Report],
+    terms: Mapping[Field, Report | None],
+    notes: list[Report],
+    parties_said: bool,
 ) -> Iterator[tuple[str, str]]:
     """Give each check that has nothing to go on, with the cause."""
     blank = " It has blanks, so it may be a form that is not filled in."
     hint = blank if any(note["kind"] == "blank" for note in notes) else ""
     if not parties:
         yield "party_name", f"No party was found.{hint}"
+    elif len(parties) == 1 and not parties_said:
+        yield "party_name", f"Only one party was found.{hint}"
     if not any(term for field, term in terms.items() if field.endswith("date")):
         yield "date_order", f"No date of signing, start or end was found.{hint if parties else ''}"
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 from moot import Entry, View
 from moot.apps.contracts._amend.instructions import AMENDS
 from moot.apps.contracts._case import Case
-from moot.apps.contracts._extract.currencies import SIGNS
 from moot.apps.contracts._extract.figures import plain, shown
 from moot.apps.contracts._facts import (
     Amendment,
@@ -175,7 +174,7 @@ class Sections:
                 continue
             unit: Report = {"unit": amount.unit}
             if amount.kind == "money":
-                currency = None if amount.unit in SIGNS else amount.unit
+                currency = amount.unit if amount.unit.isupper() else None
                 unit = {"currency": currency, "currency_assumed": amount.assumed}
             lists[QUANTITIES[amount.kind]].append(
                 {

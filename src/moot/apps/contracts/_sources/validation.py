@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from moot import Entry, Settled, Source, Turn, on
+from moot.apps.contracts._amend.instructions import AMENDS
 from moot.apps.contracts._case import CASE, Case
 from moot.apps.contracts._checks import consistency
 from moot.apps.contracts._checks.consistency import Doubted
@@ -77,8 +78,10 @@ async def check_terms(_: list[Quoted], turn: Turn) -> None:
     read = Readings(turn)
     terms, answers, case = read(Term), read.key_terms(), read.case
     read.post(consistency.check_dates(read(UnclearDate)))
-    read.post(consistency.check_order(read(Period), terms, answers))
+    amends = bool(AMENDS.search(case.contract.title or ""))
+    read.post(consistency.check_order(read(Period), terms, answers, amends))
     read.post(consistency.check_length(answers, case.clauses))
+    read.post(consistency.check_ends(answers, case.clauses))
     read.post(consistency.check_terms(terms, read(Candidate), case.clauses))
     days = [one for one in answers if one.field in ("agreement_date", "effective_date")]
     read_as = [one.value for day in days for one in (*day.history, *day.readings)]
