@@ -122,7 +122,8 @@ class _Copy:
     def _is_a_change(self, said: Instruction) -> bool:
         if not said.restates:
             return True
-        stated = re.compile(rf"(?i)\b{re.escape(said.subject.strip())}\b[^.;\n]{{0,40}}\d")
+        subject = re.escape(said.subject.strip())
+        stated = re.compile(rf"(?i)(?<![a-z]){subject}(?![a-z])[^.;。；\n]{{0,40}}\d")
         return any(stated.search(clause.text) for clause in self._clauses)
 
     def _spelled(self, clause: Clause) -> str:

@@ -32,12 +32,14 @@ _IS = (
     r"\b(?:is|are|shall be|will be)(?:,? and (?:the same )?(?:hereby is|is hereby|hereby are),?)? "
     r"(?:hereby )?(?:further )?"
 )
+_LAPSES = r"\b(?:shall|will) (?:no longer (?:apply|have effect)|cease to (?:apply|have effect))"
 _VERB = re.compile(
     rf"{_IS}(?:amended|deleted|replaced|restated|substituted|superseded|changed|modified|revised"
     r"|added"
     r"|inserted|removed|struck|stricken|increased|decreased|reduced|extended|adjusted|varied"
     r"|supplemented)"
     r"|\b(?:shall|will) (?:now |henceforth )?read\b"
+    rf"|{_LAPSES}|\b[Ii]nstead of |\b[Nn]otwithstanding (?=(?i:section|clause|article) \d)"
     r"|\b(?:(?:shall|will) (?:in|de)crease|(?:in|de)creases)(?= (?:from|to) )|(?<=[\"”] )substitute"
     r"|(?:(?<=agree to )|(?<=hereby ))(?:increase|decrease|reduce|change|raise|lower)s? "
     r"|(?:^|(?<=[.:–-] )|(?<=\n)|(?<=\) )|(?<=hereby ))"
@@ -76,7 +78,8 @@ _REPLACES = re.compile(
     r"|(?:修改|变更|调整|更改|修订|替换|改)(?:为|如下)"
 )
 _DELETES = re.compile(
-    rf"{_IS}(?:deleted|removed|struck|stricken)|^[Dd]elete|删除|废止|不再(?:适用|执行)"
+    rf"{_IS}(?:deleted|removed|struck|stricken)|{_LAPSES}\.|^[Dd]elete"
+    r"|删除|废止|不再(?:适用|执行)"
     r"|by deleting (?:the \w+ sentence|the definition of \S[^.]{2,50}[\"”]|it|the same)"
     r"(?: thereof)?(?: in its entirety)?\."
 )
@@ -97,7 +100,7 @@ _SUBSTITUTIONS = [
         rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|修订|替换|改)为[：:]?{_NEW}",
     )
 ]
-_FROM = re.compile(r"(?:\bfrom|\b[Rr]eplac\w+|\b[Dd]eleting|由|原为|从) ?$")
+_FROM = re.compile(r"(?:\bfrom|\b[Rr]eplac\w+|\b[Dd]eleting|[Ii]nstead of|由|原为|从) ?$")
 _TO = re.compile(
     r"(?:\bto(?: be| read)?|\bwith|\buntil|\bthrough|\bsubstituting|[为至到])[:：]? ?[\"“]?$"
 )
@@ -108,6 +111,7 @@ _MEANS = re.compile(
 _STATES = re.compile(
     r"\b[Tt]he ((?:[A-Za-z-]+ ){1,4}?)(?:(?:payable |due )?(?:under|in) [\w .]{3,30} )?"
     r"(?:(?:shall|will) (?:now |henceforth )?be|is(?: now)?) $"
+    r"|(?<=[、，。])(\w{2,8}?(?:金|费用?|价款?|金额|工资|利率))为$"
 )
 _CHANGES = re.compile(r"(?:increase|decrease|reduce|change|raise|lower)s? (the .*?) (?:from|to) ")
 _HEADS_A_LIST = re.compile(r"as follows:\n\(?\w{1,3}[.)] ")
@@ -205,7 +209,13 @@ def find_instructions(clauses: Sequence[Clause]) -> Iterator[Instruction]:
             ):
                 new = (Span(clause.index, value.start, value.end),)
                 yield Instruction(
-                    "substitute", Span(clause.index, first, last), None, new, "", states[1], True
+                    "substitute",
+                    Span(clause.index, first, last),
+                    None,
+                    new,
+                    "",
+                    states[1] or states[2],
+                    True,
                 )
 
 
@@ -224,6 +234,13 @@ def _read(
         else first
     )
     named = _TARGET.search(text, own, lead_end)
+    if not named and first and text.startswith("现", first):  # The old wording is the line above.
+        above = text.rfind("\n", 0, first - 1) + 1
+        named = _TARGET.search(text, above + 1, first)
+        if named and text.startswith(("：", "约定："), named.end()) and opens:
+            wording = _wording(clauses, opens.end(), _targets(named)[0])
+            yield Instruction("replace", Span(index, above, last), _targets(named)[0], wording)
+            return
     if not named and clause.heading and first < 150:
         named = _TARGET.search(text, 1, first)
     targets = _targets(named) if named else []
@@ -342,9 +359,14 @@ def _changed_value(
     for value in (one for one in values if one.start >= verb and one not in olds):
         old = next((one for one in olds if one.kind == value.kind), None)
         means = _MEANS.search(text, first, value.start) or _STATES.search(text, verb, value.start)
-        if means or _TO.search(text, verb, value.start):
+        instead = old and text.endswith("nstead of ", 0, old.start)
+        if means or instead or _TO.search(text, verb, value.start):
             means = means or _CHANGES.match(text, verb)
-            subject = means[1] if means else text[first : min(verb, old.start) if old else verb]
+            subject = (
+                means[means.lastindex or 0]
+                if means
+                else text[first : min(verb, old.start) if old else verb]
+            )
             was = text[old.start : old.end] if old else ""
             return Instruction(
                 "substitute", sentence, target, (Span(index, value.start, value.end),), was, subject

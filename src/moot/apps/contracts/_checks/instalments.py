@@ -74,6 +74,7 @@ _SCHEDULE_ENDS = re.compile(
     r"\. (?!the (?:balance|rem|rest))|\n(?!\(?\w{1,4}[.)）]|[（•]|the (?:balance"
     r"|rem|rest)|[^\n]* \| )"
 )
+_PARAGRAPH_ENDS = re.compile(r"\.\n(?!.{0,40}(?:balance|remain|\brest\b))")
 _SPREAD = re.compile(
     r"\)?,? (?:payable|(?:to|shall|will) be paid|in) (?:(?! and )[^;\n]){0,70}ments of "
 )
@@ -168,7 +169,9 @@ def _is_open_ended(text: str, parts: Sequence[Quantity]) -> bool:
     """A schedule cannot be added up if it leaves "the balance" or a blank, or is not all cash."""
     first, last = parts[0].start, parts[-1].end
     start = max(first - 60, text.rfind(".\n", 0, first) + 1, text.rfind(". ", 0, first) + 1)
-    over = _SCHEDULE_ENDS.search(text, last, last + 200)
+    # A schedule that is all in one paragraph ends with it, whatever list comes next.
+    inline = "\n" not in text[first:last] and _PARAGRAPH_ENDS.search(text, last, last + 200)
+    over = _SCHEDULE_ENDS.search(text, last, inline.end() if inline else last + 200) or inline
     rest = _REST.search(text, start)
     return bool(rest and rest.start() < (over.start() if over else last + 200))
 

@@ -53,6 +53,7 @@ _NAMES_A_THING = re.compile(r"\b(?:[Aa]n?|[Aa]ny|[Ee]ach) $")
 _ANOTHERS = re.compile(
     r"(?:\bits|(?<![Tt]his Agreement)(?<=[A-Za-z])['’]s|[a-z,] (?!OF|IN|TO|AND|OR|SEE)[A-Z]{3,5}) $"
 )
+_OURS = re.compile(r"(?i)(?: ?\(\w+\))* (?:hereof|herein|above|below|of this)")
 _LABEL = re.compile(
     r"\b(?:Phase|Tier|Stage|Year|Part|Level|Option|Schedule|Exhibit|Article|Section) $"
 )
@@ -117,7 +118,11 @@ class Rereader:
     def _reference(self, fact: Reference, clause: Clause) -> Misreading | None:
         path = number_path(fact.target)
         after = clause.text[fact.end : fact.end + 60]
-        ours = re.match(r"(?i)(?: ?\(\w+\))* (?:hereof|herein|above|below|of this)", after)
+        ours = _OURS.match(after) or (
+            clause.text.endswith(("this ", "This "), 0, fact.start)
+            and not _OF_A_STATUTE.match(after)
+            and path[:1] == number_path(clause.number)[:1]
+        )
         nearby = clause.text[max(fact.start - 25, 0) : fact.start]
         if not ours and (
             not path or path[0] > 99 or _STATUTE.search(nearby) or _OF_A_STATUTE.match(after)

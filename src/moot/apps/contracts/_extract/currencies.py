@@ -123,8 +123,8 @@ def _dollar(text: str, law: str) -> Meaning:
     american = bool(_AMERICAN.search(text, 0, _OPENING))
     pointers = named | by_law
     if not pointers:
-        # Parties from elsewhere may name their country only in a notice or beside a signature.
-        scope = text[:_OPENING] if american else text
+        # Parties from elsewhere may name their country only in the closing notices or signatures.
+        scope = text[:_OPENING] if american else text[:_OPENING] + text[-3 * _OPENING :]
         if _countries(scope) - {"USD"} or _ABROAD.search(scope):
             return Meaning("$")
     if pointers <= {"USD"}:

@@ -77,6 +77,11 @@ _HINT = re.compile(
     r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
     r"|continu|extend|\bceas|\blaps|\bruns?\b|binding|\blasts?\b"
 )
+# A clause with none of these says nothing of the term. They are quicker to look for than `_HINT`.
+_STEMS = str.split(
+    "term duration period commenc begin start effect force expir end valid continu ceas laps run "
+    "binding last"
+)
 # Names and provisos, which may stand anywhere in the sentence.
 _ASIDE = re.compile(
     r""" ?\((?![a-z]\)|[ivx]+\)|\d+ ?[a-z ]{0,3}\)|s\))(?:[^()]|\([^()]*\)){2,200}\)"""
@@ -217,7 +222,7 @@ class _Statement(NamedTuple):
 
 def find_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Candidate | Lookup]:
     text = lowered(clause.text)
-    if not _HINT.search(text):
+    if not any(map(text.__contains__, _STEMS)):
         return
     reader = None
     for statement in _statements(clause.text, text):

@@ -53,6 +53,8 @@ _SINCE = re.compile(r"[自从以]([^，。；]{2,24}?)(?:起|开始|计算)")
 _NAMED_AFTER = re.compile(
     r"(?:起?至[\d年月日]{8,11})?止?[，,]?为本?(?:合同|协议|租赁)的?(?:有效)?期"
 )
+_THE_CONTRACT_ON = re.compile(r"(?:[原主](?:合同|协议)|》)[于自]$")
+_ENDED = re.compile("起?(?:提前|正式)?(?:终止|解除)")
 _SAME_YEAR = re.compile(r"起?[，,]?[至到](?:[同当本]年)?(\d\d?)月(\d\d?)日")
 _EXTENDED = re.compile(r"(?:延长|延期|顺延|延展|续展|续期|续签|续租)(?:期限)?[为]?$")
 _EXTENDED_TO = re.compile(
@@ -71,6 +73,11 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
         yield Lookup(
             **place(clause, *event.span()), field="effective_date", term="", confidence=0.75
         )
+    for dated in dates if clause.amendment else ():
+        ends = _ENDED.match(text, dated.end) and _THE_CONTRACT_ON.search(text, 0, dated.start)
+        if ends and dated.value:
+            where = quoted_around(clause, dated.start, dated.end)
+            yield Candidate(**where, field="end_date", value=str(dated.value), confidence=0.87)
     if not _SUBJECT.search(text):
         return
     first: Dated | None = None

@@ -34,7 +34,6 @@ _ADDRESS = re.compile(r", (?:[A-Z]{2},? [A-Z]?\d|Co\. (?!L[Tt]|Inc)[A-Z])")
 _LOWER_CASE_NAME = re.compile(r"[a-z\d]{2,20}(?=,? (?:Inc|LLC|Ltd|Corp))")
 _BEFORE_A_FORM = re.compile(r", [A-Z]\w+, (?=N\.?A\b)| \([A-Z][\w. ]{1,20}\),? |,? (?:& )?|,")
 _SUFFIX = re.compile(r", [JS]r\b\.?")
-_NO_LETTERS = re.compile(r"[\W_]+")
 _OF = re.compile(r" (?:of|OF) \D")
 _STOPS = frozenset(
     str.split("attest and dated whereas by between among a an with having this hereinafter whereby")
@@ -92,4 +91,4 @@ def without_legal_form(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Give the same key to spellings that differ only in case, spaces and punctuation."""
-    return _NO_LETTERS.sub("", name.casefold())
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -55,7 +55,13 @@ _COUNT = re.compile(
     r"(?:(?:additional|successive|consecutive|further"
     r"|renewal|more),? )+(?!years?|months?)"
 )
-_NOTICE = re.compile(r"noti[cf]|\belect|inform|in writing|terminat|cancel|通知|提出|告知|异议|申请")
+_OF_ANOTHER_MATTER = re.compile(
+    r"(?:noti\w+|inform\w*) (?:\w+ ){0,2}of (?:any |a |the |such )?(?:\w+ )?"
+    r"(?:price|fee|rate|increase|change)"
+)
+_NOTICE = re.compile(
+    r"noti[cf]|\belect|\bobject|inform|in writing|terminat|cancel|通知|提出|告知|异议|申请"
+)
 _BEFORE_THE_END = re.compile(
     r"(?:\(s\))?['’]?s?,? (?:[\w-]+ ){0,12}?(?:prior to|before|in advance of|preceding|ahead of) "
     r"(?:the |its |any |each |such |an? )?(?:[\w-]+ ){0,3}?"
@@ -126,7 +132,9 @@ def find_renewal(clause: Clause) -> Iterator[Renewal | Notice]:
 
 
 def _is_notice(text: str, length: Length, first: int, last: int, automatic: bool) -> bool:
-    if not _NOTICE.search(text, first, last):
+    if not _NOTICE.search(text, first, last) or _OF_ANOTHER_MATTER.search(
+        text, first, length.start
+    ):
         return False
     if _ZH_BEFORE.search(text, first, length.start):
         return True

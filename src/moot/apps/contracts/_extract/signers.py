@@ -90,7 +90,6 @@ def _in_the_signature_block(
     opens = _BLOCK.search(clauses[at].text)
     floor = opens.start() if opens else clauses[at].text.find("\n") + 1 if clauses[at].number else 0
     block = "\n".join(clause.text for clause in clauses[at:])[floor:]
-    earlier = name_key("".join(clause.text for clause in clauses[:at]) + clauses[at].text[:floor])
     signed = name_key(block)
     absent = [one for one in parties if not _is_in(one, block, signed)]
     if (
@@ -100,6 +99,7 @@ def _in_the_signature_block(
         or _IN_ANOTHER_ROLE.search(block)
     ):
         return
+    earlier = name_key("".join(clause.text for clause in clauses[:at]) + clauses[at].text[:floor])
     strangers = []
     for clause in clauses[at:]:
         text = clause.text

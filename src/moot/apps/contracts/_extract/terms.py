@@ -44,7 +44,7 @@ _MEANS = r"(?:shall mean|means|will mean|shall be|will be|is|equals|shall equal)
 _NAMED_BEFORE = re.compile(
     rf"""(?:["“]([^"“”]{{2,40}})["”](?: of this \w+)?:? {_MEANS}:?"""
     rf"|\b(?:[Tt]he|THE|an|[Yy]our) "
-    rf"({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
+    rf"(?:new |revised )?({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
     r"(?: (?:of|for) (?:this|the) (?:\w+ )?(?:[Aa]greement|[Cc]ontract|[Ll]ease|[Aa]mendment)"
     rf"| of this \w+| hereof)? (?:{_MEANS}|of)"
     rf"|(?:^|\n|(?<=[.\d] ))({_NAME} Date) (?:shall mean|means|is|shall be)"
