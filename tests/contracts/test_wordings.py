@@ -68,6 +68,12 @@ def test_an_empty_blank_stays(form):
     assert typed_out(form) == form
 
 
+@pytest.mark.parametrize("day", ["April __, 2025", "the __th day of April 2025", "__ April 2025"])
+async def test_a_day_that_is_left_open_is_a_blank(reviewed, day):
+    report = await reviewed(english(f"Delivery is due on {day}."))
+    assert [note["kind"] for note in report["notes"]] == ["blank"]
+
+
 async def test_a_content_controls_prompt_is_a_blank(reviewed):
     control = (
         "<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr>"

@@ -44,11 +44,11 @@ _GAPS = re.compile(
     r"|(?P<blank>_{3,}|＿{2,}|\[[ _●•·.]{0,30}\]|\[(?i:insert|name|date|tb[cd])[^\]]{0,80}\]"
     r"|\[(?:\w+ ){0,2}(?i:name|date|amount|address|number|state)\]|<<[^<>]{1,40}>>|\$ ?X[X,]+"
     r"|(?<=day of) (?=,? ?(?:19|20)\d\d)|(?<=[a-z]) (?=, (?:19|20)\d\d\b)"
+    r"|(?<!\w)__(?=,? (?:19|20)\d\d\b|(?:st|nd|rd|th)? day\b| [A-Z][a-z]+,? (?:19|20)\d\d\b)"
     r"|TBD\b|\{\{?[^{}]{1,80}\}\}?"
     r"|【[\W_]{0,20}】|：[。；）]|年 月 日|第 种|(?<=[为币]) (?=[元天]))"
 )
-_GAP_SIGNS = ("[", "__", "***", "{", "TBD", "：", "＿", "【", "年 月", "<<", "XX", " 元", " 天")
-_GAP_SIGNS += (" , 19", " , 20", "day of 20")
+_GAP_SIGNS = str.split("[|__|***|{|TBD|：|＿|【|年 月|<<|XX| 元| 天| , 19| , 20|day of 20", "|")
 _SIGNATURE_LINE = re.compile(
     r"(?i)(?:^|\n|/s/[^\n]*|\b(?:(?-i:By|BY)|by(?= ?:)|(?:^|\n|signed )by|name|title|its|signature"
     r"|signed) ?:? ?)$"
