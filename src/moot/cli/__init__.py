@@ -100,12 +100,14 @@ def _moot(
     """Independent agents on a shared, typed, durable board."""
 
 
-def _application() -> typer.Typer:
+def _application(command: str = "") -> typer.Typer:
+    """A command that has a module of its name starts sooner without the others."""
     app = typer.Typer(
         cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     app.callback()(_moot)
-    for name in _MODULES:
+    alone = command in _PANEL_OF and f"_{command}" in _MODULES
+    for name in [f"_{command}"] if alone else _MODULES:
         import_module(f"moot.cli.{name}").register(app)
     return app
 
@@ -117,7 +119,7 @@ def main() -> None:
     if sys.platform == "win32" and needs_selector_loop(*sys.argv, os.getenv("MOOT_BOARD")):
         asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
     try:
-        _application()(prog_name="moot")
+        _application(*sys.argv[1:2])(prog_name="moot")
     except (MootError, MissingExtra) as error:
         print(f"moot: {_safe(error)}", file=sys.stderr)
         sys.exit(2)

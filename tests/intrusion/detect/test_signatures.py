@@ -3,6 +3,7 @@ from base64 import b64encode
 import pytest
 
 from moot.apps.intrusion._detect import clauses
+from moot.apps.intrusion._detect.signatures import Matcher
 from moot.apps.intrusion._detect.subjects import Subjects
 from tests.intrusion.detect.cloud_examples import EXAMPLES as CLOUD_EXAMPLES
 from tests.intrusion.events import (
@@ -334,7 +335,20 @@ def test_the_shortlist_never_drops_a_rule_that_matches():
     for on, listed in clauses._index(False).items():
         for text in {subject.text for subject in subjects if on in ("command", subject.on)}:
             matching = [c for c in listed if all(clauses.compiled(p).search(text) for p in c.text)]
-            assert clauses._by_text(on, text) == matching
+            candidates = clauses.candidates_for(on, text)
+            assert list(candidates._clauses if candidates else ()) == matching
+
+
+def test_filing_clauses_under_a_fact_never_drops_one_that_holds():
+    events = [one for each in EXAMPLES.values() for one in (each if type(each) is list else [each])]
+    matcher, held = Matcher(lambda _: "outside"), 0
+    for each in (*events, *ORDINARY):
+        for subject in Subjects(lambda _: "outside").of(each):
+            if candidates := clauses.candidates_for(subject.on, subject.text):
+                holding = [c for c in candidates._clauses if matcher._holds(c, subject, each)]
+                assert [c for c in matcher._clauses(subject, each) if c in holding] == holding
+                held += len(holding)
+    assert held > len(EXAMPLES) / 2
 
 
 @pytest.mark.parametrize(

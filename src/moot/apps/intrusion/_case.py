@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import NoReturn
@@ -16,7 +17,8 @@ from ._facts import EDITION, InputFile, RulePack, Settings
 from ._readers import Input, discover
 from ._reopening import remember
 from ._rules import rules_for
-from ._screening import read_options
+from ._screening import read_options, warm_up
+from ._workers import prepare
 
 EXAMPLE = Path(__file__).with_name("example") / "logs"
 _MOST_NAMED = 20
@@ -39,6 +41,7 @@ async def post_inputs(
     held = board.view().get(Settings)
     chosen = settings or (held.value if held else Settings())
     chosen, pack = await asyncio.to_thread(_checked, chosen)
+    prepare(partial(warm_up, chosen))
     files = await asyncio.to_thread(_found, [*paths, *[EXAMPLE] * example], list(intel), chosen)
     # Text in no known format can be searched for indicators, but only beside some other input.
     unknown = all(file.kind == "unusable" or file.format == "text" for file in files)

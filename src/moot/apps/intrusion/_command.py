@@ -4,11 +4,10 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from difflib import get_close_matches
-from functools import partial
 from io import StringIO
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +24,9 @@ from ._facts import Finding, InputFile, Narrative, Settings
 from ._readers import ReadOptions
 from ._report.build import report
 from ._report.words import Report
-from ._screening import warm_up
 from ._team import TEAM
 from ._thresholds import Thresholds
-from ._workers import on_every_core, prepare
+from ._workers import on_every_core
 
 if TYPE_CHECKING:
     from ._team.narrator import Mode
@@ -70,7 +68,6 @@ async def run(url: str, name: str, request: Request) -> Report:
             raise BadInput("Name some logs or a folder of them, or try: moot investigate --example")
         held = view.get(Settings)
         settings = _amended(held.value if held else Settings(), request)
-        prepare(partial(warm_up, settings))
         async with _progress(board):
             await post_inputs(
                 board,
@@ -145,15 +142,16 @@ def _moment(end: str, text: str, zone: str | None) -> datetime | None:
 async def _progress(board: Board) -> AsyncIterator[None]:
     """In a terminal, show each alert as it is found. Elsewhere, write a line now and then."""
     console, clock = Console(stderr=True), asyncio.get_running_loop().time
-    status = console.status("Looking through the files")
+    status = console.status("Looking through the files") if console.is_terminal else None
 
     async def follow() -> None:
         due, told = clock() + _QUIET_SECONDS, set[str]()
         async for news in board.watch():
             if isinstance(news, Progress):
                 line = Text(printable(f"{news.source}: {news.value}"))
-                status.update(line)
-                if not console.is_terminal and clock() > due:
+                if status:
+                    status.update(line)
+                elif clock() > due:
                     due = clock() + _QUIET_SECONDS
                     console.print(line, soft_wrap=True)
             elif console.is_terminal and (title := _alert(news)) and title not in told:
@@ -161,7 +159,7 @@ async def _progress(board: Board) -> AsyncIterator[None]:
                 line = Text(printable(f"{news.author:>14}  {title}"), "dim")
                 console.print(line, no_wrap=True, overflow="ellipsis")
 
-    with status:
+    with status or nullcontext():
         following = asyncio.create_task(follow())
         try:
             yield

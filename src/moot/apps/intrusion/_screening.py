@@ -87,9 +87,10 @@ class Account:
 
 
 def warm_up(settings: Settings) -> None:
-    """Load the formats and the signatures, while another process is still finding the files."""
+    """Load the formats, signatures and rules while another process is still finding the files."""
     read_options(settings)
     windows_logs()
+    rules_of(settings)
 
 
 def screen_piece(settings: Settings, whole: bool, piece: Input) -> tuple[list[Batch], Account]:

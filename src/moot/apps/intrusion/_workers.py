@@ -54,7 +54,9 @@ def on_every_core() -> Iterator[None]:
         yield
     finally:
         _pool = None
-        executor.shutdown(wait=False, cancel_futures=True)
+        # Python prints a traceback if it exits while the pool is closing. Ctrl-C exits at once.
+        interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        executor.shutdown(wait=not interrupted, cancel_futures=True)
 
 
 def _serve_while_parent_lives() -> None:

@@ -56,8 +56,42 @@ class Clause:
     counted: Counted | None
 
 
-def clauses_for(on: str, text: str) -> list[Clause]:
-    """Give the clauses on a subject whose expressions for `text` match."""
+class Candidates:
+    """Clauses filed under their first test of a fact, which most events fail.
+
+    Logs repeat the same few paths and names, so the clauses that a value passes are remembered.
+    """
+
+    def __init__(self, clauses: tuple[Clause, ...]) -> None:
+        self._clauses = clauses
+        self._untested: list[int] = []
+        self._tests: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for position, clause in enumerate(clauses):
+            # A piece of a log does not show a process's whole ancestry.
+            if first := next((need for need in clause.needs if need[0] != "ancestry"), None):
+                self._tests[first[0]].append((position, first[1]))
+            else:
+                self._untested.append(position)
+        self.facts = tuple(self._tests)
+        self._remembered = lru_cache(maxsize=512)(self._passing)
+
+    def given(self, values: list[str]) -> list[Clause]:
+        """Give, in order, the clauses that may hold. `values` are those of `facts`."""
+        is_short = sum(map(len, values)) < LONG
+        return self._remembered(*values) if is_short else self._passing(*values)
+
+    def _passing(self, *values: str) -> list[Clause]:
+        passing = (
+            position
+            for tests, value in zip(self._tests.values(), values, strict=True)
+            for position, test in tests
+            if compiled(test).search(value)
+        )
+        return [self._clauses[position] for position in sorted([*self._untested, *passing])]
+
+
+def candidates_for(on: str, text: str) -> Candidates | None:
+    """Give the clauses on a subject whose expressions for `text` match, if there are any."""
     return _remembered(on, text) if len(text) < LONG else _by_text(on, text)
 
 
@@ -73,15 +107,20 @@ def windows_logs() -> frozenset[str]:
     return frozenset(on.partition(":")[0] for on in _index(False)) | {"powershellcore", "openssh"}
 
 
-def _by_text(on: str, text: str) -> list[Clause]:
+def _by_text(on: str, text: str) -> Candidates | None:
     clauses = _clauses(on)
-    if not any(clause.text for clause in clauses):
-        return clauses
-    listed = (clauses[position] for position in _shortlist(on).of(text))
-    return [each for each in listed if all(compiled(test).search(text) for test in each.text)]
+    if any(clause.text for clause in clauses):
+        listed = (clauses[position] for position in _shortlist(on).of(text))
+        clauses = [each for each in listed if all(compiled(t).search(text) for t in each.text)]
+    return _filed(tuple(clauses)) if clauses else None
 
 
 _remembered = lru_cache(maxsize=8192)(_by_text)
+
+
+@lru_cache(maxsize=256)
+def _filed(clauses: tuple[Clause, ...]) -> Candidates:
+    return Candidates(clauses)
 
 
 def _clauses(on: str) -> list[Clause]:

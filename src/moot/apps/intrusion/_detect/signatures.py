@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 
 from .._events import Event
 from . import cloud
-from .clauses import LONG, Clause, Counted, clauses_for, compiled
+from .clauses import LONG, Clause, Counted, candidates_for, compiled
 from .counting import Burst, Recent
 from .notes import MANY_CALLS, Detection, Note, Notebook
-from .places import Side, client_address, ends, is_inbound, program
+from .places import Side, client_address, ends, is_inbound, program, short_name
 from .subjects import Subject, Subjects, decoded, salient
 
 _CALLED = re.compile(r"(?:://|/dev/(?:tcp|udp)/|\bn(?:c|cat) )(\d{1,3}(?:\.\d{1,3}){3})\b(?![.-])")
@@ -34,7 +34,7 @@ class Matcher:
         """Give the first clause that holds of each rule."""
         matched: dict[str, Match] = {}
         for subject in self._subjects.of(event):
-            for clause in clauses_for(subject.on, subject.text):
+            for clause in self._clauses(subject, event):
                 if clause.detection.kind not in matched and self._holds(clause, subject, event):
                     matched[clause.detection.kind] = clause, subject
         return [*matched.values()]
@@ -44,10 +44,15 @@ class Matcher:
         for subject in self._subjects.of(event):
             if subject.on == "process" and not event.process_parent_executable:
                 return True
-            for clause in clauses_for(subject.on, subject.text):
+            for clause in self._clauses(subject, event):
                 if self._holds(clause, subject, event, granted="ancestry"):
                     return True
         return False
+
+    def _clauses(self, subject: Subject, event: Event) -> list[Clause]:
+        if (candidates := candidates_for(subject.on, subject.text)) is None:
+            return []
+        return candidates.given([self.value(name, subject, event) for name in candidates.facts])
 
     def _holds(self, clause: Clause, subject: Subject, event: Event, granted: str = "") -> bool:
         for name, test in clause.needs:
@@ -71,6 +76,9 @@ class Matcher:
             return subject.text
         if name == "from":
             return self._side(client_address(event))
+        if name == "local_actor":
+            domain = event.fields.get("SubjectDomainName", "?").lower()
+            return "yes" if domain == short_name(event.host_name) else ""
         if event.event_module == "cloud" and name in cloud.FACTS:
             value: object = cloud.FACTS[name](event)
         else:

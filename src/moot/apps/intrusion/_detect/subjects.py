@@ -6,14 +6,15 @@ A command is a command whether it is in a process event, a script block, a servi
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import unquote_plus
+
+import msgspec
 
 from .._events import Event
 from .ancestry import Ancestry
 from .cloud import PROVIDERS, call_name
-from .places import Side, ends, is_browsing, is_inbound, program, short_name
+from .places import Side, ends, is_browsing, is_inbound, program
 
 _ENCODED = re.compile(r"\s[-/]e\w{0,14}\s+\"?([A-Za-z0-9+/]{16,})", re.IGNORECASE)
 _DISGUISE = re.compile(r"[\"'`^]")
@@ -46,14 +47,13 @@ _SALIENT = (
 _BASE64_KEPT = 40
 
 
-@dataclass(slots=True)
-class Subject:
+class Subject(msgspec.Struct, gc=False):
     """One aspect of an event. Signatures match `text` and `facts`, and people are shown `shown`."""
 
     on: str
     text: str
     shown: str = ""
-    facts: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, str] = {}
 
 
 class Subjects:
@@ -184,9 +184,7 @@ def _windows(event: Event) -> Iterator[Subject]:
     fields, channel = event.fields, channel_name(event.event_dataset)
     on = f"{channel}:{event.event_code}"
     actor = {"name": program(fields.get("Image") or fields.get("ProcessName") or "")}
-    local = fields.get("SubjectDomainName", "?").lower() == short_name(event.host_name)
-    facts = actor | {"local_actor": "yes" if local else ""}
-    yield Subject(on, fields.get("Data", "").lower(), facts=facts)
+    yield Subject(on, fields.get("Data", "").lower(), "", actor.copy())
     if channel in ("powershell", "powershellcore"):
         script = fields.get("ScriptBlockText") or fields.get("Payload") or fields.get("Data", "")
         if not _STOCK_SCRIPT.search(script):

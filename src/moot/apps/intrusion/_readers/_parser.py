@@ -4,7 +4,6 @@ import csv
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -24,8 +23,7 @@ _ESCAPED = re.compile(r"\\([=|\\])")
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,32}[mK]")
 
 
-@dataclass(slots=True)
-class Parsed:
+class Parsed(msgspec.Struct, gc=False):
     name: str
     """Such as `syslog`, or `postgresql in syslog`."""
     event: Event

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from itertools import chain
 from typing import IO, Literal
 
 from moot._extras import needs_extra
@@ -94,17 +95,17 @@ class Reading:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number, less the padding that crashes and `cat` leave before it."""
-        with self.text() as stream:
-            read = partial(stream.readline, _limits.LINE + 1)
-            number = 0
-            for number, line in enumerate(iter(read, ""), 1):
-                if len(line) > _limits.LINE and line[-1] != "\n":
+        number, rest = 0, ""
+        for block in chain(self.blocks(), [""]):
+            # Of a line that is too long, only enough is kept to tell that it is.
+            *lines, rest = (rest[: _limits.LINE + 1] + block).split("\n")
+            for line in lines if block or not rest else [rest]:
+                number += 1
+                if len(line) > _limits.LINE:
                     self.skip_long(number, line)
-                    while line and line[-1] != "\n":
-                        line = read()
                 else:
-                    yield number, line.lstrip("\0\ufeff").rstrip("\n\x1a")
-            self.tally.length = number
+                    yield number, line.lstrip("\0\ufeff").rstrip("\x1a")
+        self.tally.length = number
 
     def skip_long(self, number: int, text: str) -> None:
         self.tally.skip(f"longer than {_limits.LINE:,} characters", number, text)

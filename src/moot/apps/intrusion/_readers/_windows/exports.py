@@ -3,7 +3,8 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import msgspec
@@ -39,6 +40,22 @@ _ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 QUARTER_HOUR = timedelta(minutes=15)
 
 
+class _Layout(NamedTuple):
+    """The keys of note among those of a record."""
+
+    header: list[tuple[str, str]]
+    """Each with the name that it stands for, the least preferred first."""
+    payloads: list[str]
+    times: list[str]
+
+
+@lru_cache(maxsize=1024)
+def _layout(keys: tuple[str, ...]) -> _Layout:
+    header = [(name, key) for name, known in _ALIASES.items() for key in known if key in keys]
+    payloads, times = ([key for key in known if key in keys] for known in (_PAYLOADS, _TIMES))
+    return _Layout(header[::-1], payloads, times)
+
+
 def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
     """The event in a JSON object or a CSV row, or None if it is not from Windows."""
     shipped: dict[str, str] = {}
@@ -50,16 +67,19 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
             return None
         shipped = flatten({key: record[key] for key in record if key.startswith(ecs.GROUPS)})
         record = lifted
-    header = {name: _first(record, keys).strip() for name, keys in _ALIASES.items()}
+    layout = _layout(tuple(record))
+    fields = {k: v if type(v) is str else _text(v) for k, v in record.items()}
+    header = dict.fromkeys(_ALIASES, "")
+    for name, key in layout.header:
+        header[name] = fields[key].strip() or header[name]
     if not header["EventID"].isdigit() or not (header["Channel"] or header["Provider_Name"]):
         return None
     if not header["Channel"] and _WINDOWS_ONLY.isdisjoint(record):
         return None
-    fields = {k: v if type(v) is str else _text(v) for k, v in record.items()}
     message = fields.pop("Message", "") or fields.pop("message", "")
     explained = False
-    for key in _PAYLOADS:
-        if key in record and (payload := _payload(record[key])) is not None:
+    for key in layout.payloads:
+        if (payload := _payload(record[key])) is not None:
             fields.pop(key, None)
             _gather(payload, "Data", fields, 0)
             explained = True
@@ -70,7 +90,7 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
         explained = explained and "sysmon" not in header["Channel"].lower()
     if message:
         _add_from_message(fields, message, explained)
-    moment = _moment(record, reading)
+    moment = _moment(record, layout.times, reading)
     return describe(fields, moment and moment + reading.input.shift, message)
 
 
@@ -104,13 +124,12 @@ def _add_from_message(fields: dict[str, str], message: str, explained: bool) -> 
             fields.setdefault("Data", message)
 
 
-def _moment(record: dict[str, Any], reading: Reading) -> datetime | None:
-    key = next((key for key in _TIMES if record.get(key)), None)
-    if key is None:
+def _moment(record: dict[str, Any], keys: list[str], reading: Reading) -> datetime | None:
+    if (key := next(filter(record.get, keys), None)) is None:
         return None
     utc = key in ("UtcTime", "SystemTime") or "MapDescription" in record
-    value = record[key]
-    text = _attribute(value, "value") or _attribute(value, "SystemTime") or _text(value)
+    if type(text := record[key]) is not str:
+        text = _attribute(text, "value") or _attribute(text, "SystemTime") or _text(text)
     moment = reading.clock.read(text, utc=utc)
     if key == "@timestamp" and moment and "EventTime" in record:
         # This is when Logstash got it. NXLog's own time is exact, but in a zone left unsaid.
@@ -218,15 +237,10 @@ def _attribute(node: Any, name: str) -> str:
 
 
 def _text(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     if isinstance(value, dict):
         return as_text(value.get("#text", value.get("Value")))
     if isinstance(value, list):
         return "\n".join(as_text(v.get("Value") if isinstance(v, dict) else v) for v in value)
     return as_text(value)
-
-
-def _first(record: dict[str, Any], keys: tuple[str, ...]) -> str:
-    for key in keys:
-        if (value := record.get(key)) not in (None, ""):
-            return value if type(value) is str else _text(value)
-    return ""

@@ -1,6 +1,7 @@
 """Programs that log through Windows, and are read by the details described for their own logs."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 
 from ..._events import Event
 from .._builder import Builder
@@ -9,9 +10,10 @@ from .._reading import Reading
 
 
 def with_details(events: Iterable[Event], reading: Reading) -> Iterator[Event]:
-    builder = Builder(reading)
+    builder, dataset_of = Builder(reading), lru_cache(1024)(partial(_dataset, reading))
     for event in events:
-        if event.event_module == "windows" and (dataset := _dataset(event, reading)):
+        is_windows = event.event_module == "windows"
+        if is_windows and (dataset := dataset_of(event.event_provider, event.event_dataset)):
             text = event.fields.get("payload") or event.fields.get("Data") or event.message
             values = {"message": text.removeprefix("sshd: ")}
             reading.formats.add_details(dataset, values, event.fields)
@@ -22,9 +24,9 @@ def with_details(events: Iterable[Event], reading: Reading) -> Iterator[Event]:
         yield event
 
 
-def _dataset(event: Event, reading: Reading) -> str:
-    if event.event_provider == "OpenSSH":
+def _dataset(reading: Reading, provider: str, channel: str) -> str:
+    if provider == "OpenSSH":
         return "syslog"
-    if event.event_provider.startswith("MSSQL"):
+    if provider.startswith("MSSQL"):
         return "mssql"
-    return event.event_dataset if event.event_dataset in reading.formats.details else ""
+    return channel if channel in reading.formats.details else ""
