@@ -37,6 +37,16 @@ async def test_a_human_settles_a_conflict_once(call, board, ground):
     assert [one["verdict"] for one in await items(call("rita"), "outcomes")] == ["fog"]
 
 
+async def test_a_human_restores_a_decision_of_theirs(call, board, ground):
+    await conclude(call("ada"), "fire", ground)
+    await conclude(call("bob"), "fog")
+    hana = call("hana")
+    decided = await hana.post(f"{B}/decisions", json={"about": "cause", "verdict": "fog"})
+    for action, verdict in (("retract", None), ("restore", "fog")):
+        assert (await hana.post(f"{B}/entries/{decided.json()['id']}/{action}")).is_success
+        assert outcome(await board.refresh(), "cause").verdict == verdict
+
+
 async def test_an_answer_to_a_conflict_that_has_changed_is_refused(call, ground):
     await conclude(call("ada"), "fire")
     await conclude(call("bob"), "fog")

@@ -42,6 +42,12 @@ def _permit(who: Credential, kind: FactType) -> None:
         raise forbidden(objection)
 
 
+def _permit_correction(who: Credential, kind: FactType) -> None:
+    """A person may retract and restore answers and decisions, which nobody may post."""
+    if who.role is not Role.HUMAN or kind.name == "moot.Ruling" or _OWN_CALLS in kind.bases:
+        _permit(who, kind)
+
+
 def permit_class(who: Credential, kind: type[Fact]) -> None:
     """Check the regions of an agent for a call that writes a lock, a task, a triple or the like."""
     group, region = ("sparql", "sparql.*") if kind is Triple else ("coordination", "Coordination")
@@ -100,8 +106,7 @@ async def retract(
     who.require(Role.AGENT, "retract")
     entry, view = await find(board, entry_id), await board.refresh()
     kind = type_named(view, entry.type)
-    if who.role is not Role.HUMAN or kind.name == "moot.Ruling" or _OWN_CALLS in kind.bases:
-        _permit(who, kind)
+    _permit_correction(who, kind)
     _check_own(who, entry)
     return await board.retract(
         entry_id, reason, author=who.name, person=who.role is Role.HUMAN, dry_run=dry_run
@@ -122,7 +127,7 @@ def _check_own(who: Credential, entry: Entry[Fact]) -> None:
 
 async def restore(board: Board, who: Credential, entry_id: str, *, dry_run: bool = False) -> Impact:
     who.require(Role.HUMAN, "restore")
-    _permit(who, type_named(board.view(), (await find(board, entry_id)).type))
+    _permit_correction(who, type_named(board.view(), (await find(board, entry_id)).type))
     return await board.restore(entry_id, author=who.name, dry_run=dry_run)
 
 

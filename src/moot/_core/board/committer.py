@@ -126,9 +126,9 @@ class Committer:
             group.defer(deferred.values())
         results: list[CommitResult | Exception] = []
         while queue and (not taken or group.admits(queue[0][0])):
-            taken += (queue.popleft(),)
+            taken.append(queue.popleft())
             try:
-                results += (group.add(taken[-1][0]),)
+                results.append(group.add(taken[-1][0]))
             except NeedsArchive:
                 await replica.thaw()
                 return None

@@ -7,7 +7,7 @@ from moot._core.board.session import RUNTIME
 from moot._core.errors import BadInput
 from moot._core.model.builtin import Presence
 from moot._core.model.records import AnyOp, Redo, Restore, Retract, Retry, Revoke
-from moot._core.state.graph import CURRENT, RETRACTION, NeedsArchive, Node
+from moot._core.state.graph import CURRENT, RETRACTION, ActivationRecord, NeedsArchive, Node
 from moot._core.state.source_history import SourceHistory
 from moot._core.state.state import State
 
@@ -117,13 +117,17 @@ def redo(source: str) -> Plan:
         history = history_of(state, source)
         if state.horizon:
             raise NeedsArchive
-        # One that retracted something would now find another entry to retract.
-        triggers = tuple(
-            trigger
-            for trigger, old in history.handled.items()
-            if state.trigger_is(trigger, CURRENT)
-            and all(kind != RETRACTION for kind, _ in old.effects)
-        )
+
+        def is_wanted(trigger: str, old: ActivationRecord) -> bool:
+            if any(kind == RETRACTION for kind, _ in old.effects):
+                return False  # It would now find another entry to retract.
+            # A trigger that has fallen may come back, and bring the old code's results with it.
+            dormant = not any(one.holds() for one in old.justifications)
+            return state.trigger_is(trigger, CURRENT) or (
+                dormant and trigger not in history.reopened
+            )
+
+        triggers = tuple(one for one, old in history.handled.items() if is_wanted(one, old))
         return [Redo(source, triggers), *retry(source)(state)]
 
     return plan

@@ -53,10 +53,7 @@ class Session:
     def admit(self, write: Write) -> None:
         if write.kind.reserved:
             raise PermissionError(f"Only the runtime writes {write.kind.name}.")
-        if (
-            write.kind.name not in self._admitted
-            or self._admitted[write.kind.name] is not write.kind
-        ):
+        if self._admitted.get(write.kind.name) is not write.kind:
             self.replica.classes.use(type(write.fact))
             self._admitted[write.kind.name] = write.kind
 

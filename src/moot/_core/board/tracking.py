@@ -52,6 +52,8 @@ class Search(NamedTuple):
 class TrackedView(View):
     # A simple step uses few of these, so they start out as shared defaults.
     _triggers: tuple[str, ...] = ()
+    _call = 0
+    """Under a driver that works in rounds, which of the turn's calls of its source this is."""
     _earlier: Earlier | None = None
     _reads: dict[Read, Rules] | None = None
     _searches: Sequence[Search] = ()
@@ -125,9 +127,10 @@ class TrackedView(View):
 
     def _all(self, rules: Rules, after: int) -> list[Node]:
         nodes = self._screen(View._all(self, rules, after), rules, after)
-        read = Read("all", rules.name, bool(nodes), after=after)
+        shown = self._with_own(nodes, rules)
+        read = Read("all", rules.name, self._gave(nodes, shown), after=after)
         self._note_scan(read, rules, lambda view: View._all(view, rules, after))
-        return self._with_own(nodes, rules)
+        return shown
 
     def _count(self, rules: Rules) -> int:
         region, earlier = self._state.region(rules.name), self._earlier
@@ -135,10 +138,12 @@ class TrackedView(View):
         hides = earlier and earlier.wrote(rules.space or rules.name)
         if self._buffer or self._draft.retracted or doubts or hides:
             nodes = self._screen(View._all(self, rules, 0), rules)
-            stored, count = len(nodes), len(self._with_own(nodes, rules))
+            shown = self._with_own(nodes, rules)
+            count, found = len(shown), self._gave(nodes, shown)
         else:
-            stored = count = View._count(self, rules)
-        read = Read("count", rules.name, stored > 0)
+            count = View._count(self, rules)
+            found = count > 0
+        read = Read("count", rules.name, found)
         self._note_scan(read, rules, lambda view: View._all(view, rules, 0))
         return count
 
@@ -150,9 +155,10 @@ class TrackedView(View):
             every = self._backwards(rules, None)
             shown = (node for node in every if self._is_kept(node) and self._shows(node))
         node = next(shown, None)
-        read = Read("latest", rules.name, node is not None, after=node.seq - 1 if node else 0)
-        self._note_scan(read, rules, lambda view: View._all(view, rules, 0))
         own = self._with_own([], rules)
+        found = node is not None or self._gave([], own)
+        read = Read("latest", rules.name, found, after=node.seq - 1 if node else 0)
+        self._note_scan(read, rules, lambda view: View._all(view, rules, 0))
         return own[-1] if own else node
 
     def _page(
@@ -178,9 +184,13 @@ class TrackedView(View):
         plain = [name for name in wanted if _is_stored_as_spelled(kind, name, equals[name])]
         where = tuple((name, wanted[name]) for name in plain)
         also = tuple(pair for pair in wanted.items() if pair[0] not in plain)
+        known = set(nodes)
+        shown = [
+            n for n in self._with_own(nodes, rules) if n in known or self._fits(n, kind, wanted)
+        ]
+        found = self._gave(nodes, shown)
         self._note(
-            Read("find", rules.name, bool(nodes), where=where, also=also, version=rules.version),
-            rules,
+            Read("find", rules.name, found, where=where, also=also, version=rules.version), rules
         )
         unchanged = self._same_answer(
             rules, lambda view: View._find(view, kind, rules, equals), stored
@@ -192,10 +202,7 @@ class TrackedView(View):
             self._remember(Search(rules, unchanged))
         if rules.effect and not nodes:
             self._look(rules, f"{spell(sorted(wanted))}\n{spell(wanted)}", unchanged)
-        found = set(nodes)
-        return [
-            n for n in self._with_own(nodes, rules) if n in found or self._fits(n, kind, wanted)
-        ]
+        return shown
 
     def _entry(self, entry_id: str) -> Node | None:
         if entry_id in self._draft.retracted:
@@ -203,6 +210,8 @@ class TrackedView(View):
         write = self._buffer.get(entry_id)
         known = self._state.nodes.get(entry_id)
         if write:
+            if self._is_last(write) and not self._is_of_this_call(write):
+                self._note(Read("entry", write.kind.name, id=entry_id), write.fact.__rules__)
             return self._pending(write) if self._is_last(write) else None
         if known and known.slot:
             node = self._version((known.kind.space, known.slot.key))
@@ -222,9 +231,21 @@ class TrackedView(View):
             self._reads = {}
         self._reads[read] = rules
 
+    def _is_of_this_call(self, write: Write) -> bool:
+        return write.justification.call == self._call
+
+    def _is_own(self, node: Node) -> bool:
+        """What an earlier call of the turn wrote is not, since it can fall without this one."""
+        write = None if node.justifications else self._buffer.get(node.id)
+        return write is not None and self._is_of_this_call(write)
+
+    def _gave(self, stored: list[Node], shown: list[Node]) -> bool:
+        """Say whether a read gave anything but the call's own writes."""
+        return bool(stored) or not all(map(self._is_own, shown))
+
     def _note_get(self, rules: Rules, key: str, node: Node | None, absent: Follow) -> None:
-        if node and node.id in self._buffer and not node.justifications:
-            return  # It read its own write.
+        if node and self._is_own(node):
+            return
         found = node is not None and node.is_a(rules.name)
         given = node.id if node and found else None
         self._note(

@@ -18,7 +18,6 @@ from moot._core.board.feed import Progress
 from moot._core.board.following import Wrote
 from moot._core.board.writer import Blocked
 from moot._core.errors import BadInput
-from moot._core.model import trigger_ids
 from moot._core.model.canonical import fingerprint, make_id, spell
 from moot._core.model.fact import Fact
 from moot._core.model.records import Call, Follow, Place, Read, Retract, StoredJustification
@@ -224,8 +223,8 @@ class Turn(Effects, Generic[D]):
             write.id = make_id(
                 f"{board}\n{self._scope}\n{times}\n{index}\n{write.kind.name}\n", write.raw
             )
-        writes += (write,)
-        known = self._state.nodes.get(write.id) if write.id in self._state.nodes else None
+        writes.append(write)
+        known = self._state.nodes.get(write.id)
         if known is None or known.status_at(self._at) not in HELD or not self._shows(known):
             self._buffer.setdefault(write.id, write)
         return write.id
@@ -265,9 +264,6 @@ class Turn(Effects, Generic[D]):
             self._buffer[entry_id] = write
         return entry_id
 
-    def _is_of_this_call(self, write: Write) -> bool:
-        return write.justification.call == self._justification.call
-
     def _replaced(self, write: Write, key: Key) -> Node | None:
         node = self._version(key)
         self._note_get(write.fact.__rules__, key[1], node, Follow.ALL)
@@ -285,17 +281,16 @@ class Turn(Effects, Generic[D]):
             for name in _PER_CALL:
                 vars(self).pop(name, None)
             self._first_write, self._first_op = len(draft.writes), len(draft.ops)
-        because = self._triggers = triggers
+            self._call = number
+        self._triggers = triggers
         if len(triggers) == 1:
             self._scope = f"{author}\n{triggers[0]}"
         else:
             self._scope = f"{author}\n{fingerprint(' '.join(triggers))}"
-        if len(triggers) != 1 or triggers[0] not in state.nodes:
-            because = tuple(dict.fromkeys(id for one in triggers for id in trigger_ids.needed(one)))
-        self._justification = StoredJustification(because, (), (), number)
+        self._justification = StoredJustification(state.needed_by(triggers), (), (), number)
         draft.implied = None if number else self._justification
         history = state.sources[author]
-        if history.orphans or not history.handled.keys().isdisjoint(triggers):
+        if history.may_be_redo(triggers):
             predecessors = redo.predecessors(state, history, triggers)
             self._earlier = Earlier(state, predecessors) if predecessors else None
 

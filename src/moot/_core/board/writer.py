@@ -61,6 +61,11 @@ class Writer:
     """By triggers, the lasting facts of a try that made an outside call and then went stale."""
     adopted: dict[str, str] = field(default_factory=dict)
     """By trigger, an idempotency key that it has inherited and not yet reserved in the log."""
+    has_effects: bool = field(init=False)
+    """It may write a lasting fact."""
+
+    def __post_init__(self) -> None:
+        self.has_effects = any(rules.effect or rules.name == ROOT for rules in self.writes)
 
     def may_write(self, region: Rules) -> bool:
         """Say whether any of what it writes would show up in a read of a region."""
@@ -72,7 +77,3 @@ class Writer:
             ):
                 return True
         return False
-
-    @property
-    def has_effects(self) -> bool:
-        return any(rules.effect or rules.name == ROOT for rules in self.writes)

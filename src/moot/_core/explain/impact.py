@@ -18,7 +18,8 @@ from moot._core.state import checkpoint
 from moot._core.state.draft import Draft, check_text
 from moot._core.state.entry import Entry
 from moot._core.state.fold import fold
-from moot._core.state.graph import FALLEN, OUTDATED, ActivationRecord, StatusChange
+from moot._core.state.graph import CURRENT, FALLEN, OUTDATED, ActivationRecord, StatusChange
+from moot._core.state.redo import successor
 from moot._core.state.state import State
 from moot._core.state.view import View
 
@@ -104,7 +105,10 @@ def _impact(replica: Replica, state: State, position: int) -> Impact:
     for history in state.sources.values():
         start = bisect_left(history.reopenings, position, key=lambda item: item[0])
         for at, trigger in history.reopenings[start:]:
-            if at == position and trigger in history.handled:
+            stands = at == position and (
+                state.trigger_is(trigger, CURRENT) or successor(state, trigger)
+            )
+            if stands and trigger in history.handled:
                 work[history.handled[trigger]] = True
     for node in (node for node in nodes if node.status_at(position) is OUTDATED):
         for one in node.justifications:

@@ -6,16 +6,18 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import Literal
 
+from msgspec import json
 from pydantic import Field
 
 from moot._core.model.canonical import make_id, moment
 from moot._core.model.fact import PUBLIC, Fact
 from moot._core.reasoning.escalation import POLICY, RED_LINES, alarms, last_decision
 from moot._core.reasoning.hypotheses import standing
-from moot._core.reasoning.subjects import CONCLUSION, DECISION, Subject, subject, subjects
+from moot._core.reasoning.subjects import CONCLUSION, DECISION, Subject, folded, subject, subjects
 from moot._core.reasoning.vocabulary import UNKNOWN, Conclusion, Confidence, Texts
 from moot._core.state.entry import Entry
 from moot._core.state.graph import HELD, OUTDATED, CommitInfo, Node
+from moot._core.state.state import State
 from moot._core.state.view import View
 
 CONFLICT = "conflict-"
@@ -128,16 +130,20 @@ def outcome(view: View, about: str) -> Outcome:
     crossed = [view._as_base(node, Conclusion) for node in alarms(state, known, at)]
     held = {entry.id for entry in conclusions}
     sides = _sides(view, policy, conclusions + [one for one in crossed if one.id not in held])
-    in_flux = is_in_flux(view, about)
+    in_flux, standing_sides = is_in_flux(view, about), sides
     decided = last_decision(known, at)
-    if not sides and not in_flux and decided and not _undone_by_person(decided, at):
-        # Withdrawing the conclusions behind a decision does not make the subject go away.
-        past = (
-            [n for n in some if n.position <= at][-1:] for some in list(known.by_verdict.values())
-        )
-        sides = _sides(
-            view, policy, [view._as_base(node, Conclusion) for some in past for node in some]
-        )
+    if not in_flux and decided and not _undone_by_person(decided, at):
+        # Withdrawing the conclusions behind a decision takes away neither the subject nor the
+        # verdict that the person chose.
+        chosen = folded(view._as_base(decided, Decision).value.verdict)
+        present = {folded(side.verdict) for side in sides}
+        past = [
+            view._as_base(node, Conclusion)
+            for verdict, some in list(known.by_verdict.items())
+            if not present or (verdict == chosen and verdict not in present)
+            for node in [one for one in some if one.position <= at][-1:]
+        ]
+        sides = _sides(view, policy, [*(e for side in sides for e in side.conclusions), *past])
     if not sides and not in_flux:
         none = (OutcomeStatus.NO_CONCLUSION, None, (), False, Resolution.NO_CONCLUSION)
         return Outcome(*none, about, "Nobody has concluded anything.")
@@ -148,7 +154,8 @@ def outcome(view: View, about: str) -> Outcome:
         reason, verdict, why = Resolution.SUSPENDED, "", "Its grounds are being worked out again."
     elif decided:
         reason, verdict, why = _decided(view._as_base(decided, Decision))
-        if not verdict and _weigh(policy, sides, view.taken_at)[0] is Resolution.KEPT_BOTH:
+        weighed = _weigh(policy, standing_sides or sides, view.taken_at)
+        if not verdict and weighed[0] is Resolution.KEPT_BOTH:
             reason = Resolution.KEPT_BOTH
     elif _stayed_weak(view, known, about):
         reason, verdict, why = Resolution.ESCALATED, "", "Every side stayed weak past the deadline."
@@ -231,26 +238,33 @@ def _decided(entry: Entry[Decision]) -> tuple[Resolution, str, str]:
     return Resolution.ESCALATED, "", why
 
 
+def deadline_history(state: State, known: Subject) -> list[Node]:
+    """Return the entries that show whether a subject was ever suspended past its deadline."""
+    policies = (json.decode(node.raw) for node in state.region(POLICY).nodes)
+    if len(known.by_verdict) < 2 or not any(one.get("suspend_below") for one in policies):
+        return []
+    nodes = [node for some in list(known.by_verdict.values()) for node in some]
+    return nodes + [one.because[0] for node in nodes for one in node.justifications if one.support]
+
+
 def _stayed_weak(view: View, known: Subject, about: str) -> bool:
     """Say whether a suspended conflict ever passed its deadline, with no person acting since."""
     state = view._state
-    policies = state.region(POLICY).nodes
-    if not any(view._as_base(node, Arbiter).value.suspend_below for node in policies):
+    if not (nodes := deadline_history(state, known)):
         return False
-    nodes: list[Node] = [node for some in list(known.by_verdict.values()) for node in some]
-    nodes += [one.because[0] for node in nodes for one in node.justifications if one.support]
     commits: dict[int, CommitInfo] = {
         one.commit.position: one.commit
-        for node in (*nodes, *policies)
+        for node in (*nodes, *state.region(POLICY).nodes)
         for one in (node, *node.changes)
     }
     for position in sorted(commits, reverse=True):
         if position > view.position:
             continue
-        if commits[position].by_person or position <= state.horizon:
+        if commits[position].by_person:
             return False
         before = View(state, position - 1, view._classes, commits[position].at)
-        policy = _policy(before)
+        held = (n for n in state.region(POLICY).nodes if n.status_at(position - 1) in HELD)
+        policy = next((before._as_base(node, Arbiter).value for node in held), Arbiter())
         sides = _sides(before, policy, _conclusions(before, about))
         if sides and _weigh(policy, sides, moment(commits[position].at))[0] is Resolution.ESCALATED:
             return True

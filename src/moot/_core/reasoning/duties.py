@@ -7,6 +7,7 @@ from msgspec import json
 from moot._core.board.session import Session
 from moot._core.model.records import Follow
 from moot._core.reasoning import answers, decisions
+from moot._core.reasoning.arbiter import deadline_history
 from moot._core.reasoning.backlog import Backlog, backlog
 from moot._core.reasoning.escalation import POLICY, alarms
 from moot._core.reasoning.questions import Question
@@ -164,6 +165,7 @@ class ReasoningDuties:
         kept = {node.id for name in (POLICY, DECISION) for node in state.region(name).nodes}
         for one in subjects(state).by_name.values():
             kept.update(some[-1].id for some in one.by_verdict.values())
+            kept.update(node.id for node in deadline_history(state, one))
             kept.update(
                 node.id for node in (*alarms(state, one, state.position), *one.rulings.values())
             )

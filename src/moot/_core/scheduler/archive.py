@@ -33,12 +33,15 @@ class Archiver:
         return self._archive() if crowded and due else None
 
     async def _archive(self) -> None:
+        # Sources carry on while the archive is saved, so these are taken before it.
+        state, in_hand = self._session.replica.state, sum(map(len, self._in_hand().values()))
+        began, seq = state.seq + state.position, state.seq
         await archive(self._session, self._session.keep, self._needed, self._in_hand)
         # Planning reads all that is in memory, so wait for a share of that much more to happen.
-        state, in_hand = self._session.replica.state, sum(map(len, self._in_hand().values()))
-        now, size = state.seq + state.position, len(state.region(ROOT).nodes)
-        self._not_before = now + size // 4 + 1
-        self._not_before_when_idle = now + max(size // 4 - in_hand, 0) + 1
+        state = self._session.replica.state
+        kept = max(len(state.region(ROOT).nodes) - (state.seq - seq), 0)
+        self._not_before = state.seq + state.position + kept // 4 + 1
+        self._not_before_when_idle = began + max(kept // 4 - in_hand, 0) + 2
 
 
 async def archive(

@@ -185,9 +185,9 @@ class Caller:
             turn._undo()
             self._stopped.append((call, error))
         elif not (only_decide and self.ending is _DONE):
-            self._made += (call,)
+            self._made.append(call)
             if stored := turn._end(len(call) if len(self.calls) > 1 else 0):
-                self._stored += (stored,)
+                self._stored.append(stored)
 
     def _begin(self, call: Call) -> tuple[Any, ...]:
         turn, first = self.turn, call[0]

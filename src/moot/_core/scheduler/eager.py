@@ -11,6 +11,7 @@ A task is cancelled only while it is inside a source, never while it commits.
 
 import asyncio
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from moot._core.scheduler.activation import Activation
 from moot._core.scheduler.agenda import Rank
@@ -106,11 +107,8 @@ class EagerTasks:
 
     async def _lead(self, token: object) -> None:
         run, parts, agenda = self._run, self._run.parts, self._run.agenda
-        committer, replica, clock = (
-            run.session.committer,
-            run.session.replica,
-            run.session.loop.time,
-        )
+        session = run.session
+        committer, replica, clock = session.committer, session.replica, session.loop.time
         resumed = saved = clock()
         steps, activation = 0, None
         while not self._closing:
@@ -159,14 +157,10 @@ class EagerTasks:
         finally:
             self._thinking.remove(activation)
         activation.commit()
-        if (
-            self._run.agenda.ranked
-            and self._concurrency > 1
-            and not slots
-            and activation.is_independent()
-        ):
+        others_wait = parts.agenda.ranked and self._concurrency > 1 and not slots
+        if others_wait and activation.is_independent():
             self._unsaved.add(activation)
-            activation.on_end = lambda: self._unsaved.remove(activation)
+            activation.on_end = partial(self._unsaved.remove, activation)
 
     def _next(self) -> Activation | None:
         """Begin the best ranked activation that may start now."""

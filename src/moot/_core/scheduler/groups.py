@@ -82,7 +82,7 @@ class GroupInbox(Inbox):
         free: dict[Job, None] = {}
         passed: list[tuple[int, int, Job]] = []
         while len(free) != self._size and (job := self.first()):
-            passed += (heappop(self.heap),)
+            passed.append(heappop(self.heap))
             known = job.retry or job.trigger in history.handled or job.trigger in history.scopes
             if not known or tie_of(self.jobs, job) is None:
                 free[job] = None

@@ -172,14 +172,19 @@ class Inbox:
         return [view._wrap(node, self.kind_of(node)).value for node in nodes]
 
     def _seconds_left(self, job: Job, seconds: float) -> float:
-        """Count from a trigger's posting. A time in the future came from a clock that was wrong."""
-        state, now = self._replica.state, self._replica.now()
+        """Count from a trigger's posting."""
+        now = self._replica.now()
         if not job.since:
-            posted = state.node(trigger_ids.shown(job.trigger)[0]).commit
-            later = (run.at for run in state.runs.values() if run.position > posted.position)
-            job.since = posted.at if posted.at <= now else min(later, default=now)
+            posted = self._replica.state.node(trigger_ids.shown(job.trigger)[0]).commit
+            job.since = self._believed(posted.at, posted.position)
         job.since = min(job.since, now)
         return max(round(seconds - (now - job.since) / 1e6, 6), 0)
+
+    def _believed(self, at: int, position: int) -> int:
+        """A time in the future came from a wrong clock. Go by the first run after its commit."""
+        now = self._replica.now()
+        later = (run.at for run in self._replica.state.runs.values() if run.position > position)
+        return at if at <= now else min(later, default=now)
 
 
 class WithdrawalInbox(Inbox):
@@ -333,7 +338,9 @@ class TimerInbox(Inbox):
         while (number := max(last, trace.ticks) + 1) <= (self.trigger.times or number):
             round = 1 if jobs.settings.worker else number - self._first
             self._next = Job(trigger_ids.tick(number), self, (1 << 126) + number, round)
-            self._next.since = (trace.ticked_at if last <= trace.ticks else 0) or now
+            since = (trace.ticked_at if last <= trace.ticks else 0) or now
+            ticked = (position for position, at, _ in trace.recent if at == since)
+            self._next.since = self._believed(since, max(ticked, default=1 << 62))
             jobs.register(self._next)
             jobs.place(self._next)
             if self._next.state is not PARKED:

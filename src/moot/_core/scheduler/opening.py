@@ -1,6 +1,7 @@
 """Beginning a run: announcing it on the board, and finding where its sources left off."""
 
 from collections import defaultdict
+from itertools import chain
 
 from moot._core.board.session import RUNTIME, Session
 from moot._core.model import codec
@@ -15,7 +16,7 @@ from moot._core.state.state import State
 
 async def announce(session: Session, team: Team, run_id: str, driver: str, resumes: bool) -> None:
     """Record the run, and whatever its sources and their types declare that is new."""
-    kinds = {kind for member in team.members for kind in member.kinds}
+    kinds = set(chain.from_iterable(member.kinds for member in team.members))
     for kind in kinds:
         session.replica.classes.use(kind)
     declarations = sorted(map(codec.declaration, kinds), key=lambda declared: declared.name)
@@ -36,15 +37,17 @@ async def announce(session: Session, team: Team, run_id: str, driver: str, resum
     state = session.replica.state
     read = {name for one in team.members if one.acts for name in one.enlist.reads} - {ROOT}
     state.resident |= read
-    missing = any(state.region(name).evicted for name in read)
-    if missing or any(_may_have_missed(state, member) for member in team.members):
+    if state.horizon and (
+        any(state.region(name).evicted for name in read)
+        or any(_may_have_missed(state, member) for member in team.members)
+    ):
         await session.replica.thaw()
 
 
 def _may_have_missed(state: State, member: Member) -> bool:
-    """Entries are archived once the sources of the time have seen them. A new one has not."""
+    """Entries are archived once the sources of the time have seen them. New code has not."""
     trace = state.history(member.name).trace
-    is_new = not trace.reported or (trace.note is not None and trace.note.archived)
+    is_new = trace.reported <= trace.redone_at or (trace.note is not None and trace.note.archived)
     return is_new and any(state.region(name).evicted for name in member.enlist.watches)
 
 
@@ -57,7 +60,7 @@ def bookmark(session: Session, member: Member) -> tuple[int, set[str]]:
 
 def unfed(state: State, team: Team) -> list[str]:
     """Warn of each type that is waited for, that no source writes and the board lacks."""
-    written = {region for member in team.members for region in member.enlist.writes}
+    written = set(chain.from_iterable(member.enlist.writes for member in team.members))
     reached = {base for region in written for base in lineage(state, region)} | {ROOT}
     waiting = defaultdict[str, list[str]](list)
     for member in team.members:

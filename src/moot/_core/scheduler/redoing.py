@@ -94,7 +94,8 @@ class Redoing:
     def unstick(self, now: float, exhausted: set[SourceQueue]) -> bool:
         """With nothing running and nothing ready, get something going if that is possible."""
         state = self._replica.state
-        for queue in list(self.pending):
+        elsewhere = list(filter(self._settling.awaits_other_workers, self.pending))
+        for queue in [one for one in self.pending if one not in elsewhere]:
             self._release(queue)
             if queue.ready(now) and queue not in exhausted:
                 return True

@@ -49,8 +49,7 @@ class Router:
             self._sources[region].append(source)
 
     def route(self, node: Node, cause: CommitInfo) -> None:
-        digest = node.kind.digest
-        route = self._routes[digest] if digest in self._routes else self._plan(node)
+        route = self._routes.get(node.kind.digest) or self._plan(node)
         if route.predicates and node.status in HELD:
             for kind, predicates in route.predicates.items():
                 self._ask(predicates, kind, node, cause)

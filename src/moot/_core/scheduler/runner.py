@@ -98,9 +98,10 @@ class Run:
     def __enter__(self) -> "Run":
         for warning in self.warnings:
             logger.log(logging.INFO if self.worker else logging.WARNING, "%s", warning)
+        bounds_all = self.plan.limits.tokens_per_input is not None
         for queue in self.agenda.queues.values():
             budget = queue.member.source.budget
-            if any(one and one.tokens_per_input is not None for one in (budget, self.plan.limits)):
+            if bounds_all or (budget and budget.tokens_per_input is not None):
                 queue.is_over_budget = partial(self.usage.is_over_budget, queue)
             try:
                 queue.scan(*opening.bookmark(self.session, queue.member))

@@ -81,7 +81,10 @@ class Settling:
 
     def stuck(self, regions: tuple[str, ...], own: SourceQueue | None = None) -> set[str]:
         state, found = self._replica.state, set[str]()
-        for name in self.leading_to(regions, by_reads=own is None).sources:
+        upstream = self.leading_to(regions, by_reads=own is None)
+        if own is None and self._shared:
+            upstream = self._with_absent(regions) or upstream
+        for name in upstream.sources:
             queue = self._queues.get(name)
             if queue is None:
                 triggers = list(state.history(name).trace.parked)
@@ -91,6 +94,15 @@ class Settling:
             shown = (trigger_ids.shown(one) for one in triggers if state.trigger_is(one, HELD))
             found.update(entry_id for some in shown for entry_id in some)
         return found
+
+    def _with_absent(self, regions: tuple[str, ...]) -> Upstream | None:
+        """A check that is parked holds up a ruling even while its own worker is down."""
+        state = self._replica.state
+        traces = {name: history.trace for name, history in state.sources.items()}
+        if not any(trace.parked and name not in self._sources for name, trace in traces.items()):
+            return None
+        known = {name: trace.enlisted for name, trace in traces.items() if trace.enlisted}
+        return flow.upstream(state, known, regions, by_reads=True)
 
     def is_settled(self, own: SourceQueue, regions: tuple[str, ...]) -> bool:
         if own.running or not self.is_idle(regions, own):
@@ -118,7 +130,12 @@ class Settling:
             in_a_circle = self.is_downstream(own.name, name)
             if queue.is_busy() or (not in_a_circle and queue.of(DEFERRED)):
                 return False
-        return True
+        return not self.awaits_other_workers(own)
+
+    def awaits_other_workers(self, own: SourceQueue) -> bool:
+        """Say whether another worker is at work that could change a source's reads again."""
+        others = self.inputs_of(own.name).sources - {own.name} if self._shared else ()
+        return any(name in self._queues and self._queues[name].of(CLAIMED) for name in others)
 
     def find_work(
         self, own: SourceQueue, regions: tuple[str, ...], nodes: Sequence[Node]

@@ -79,10 +79,10 @@ class Reporter:
 
     def _holdings(self) -> dict[str, list[Holding]]:
         outdated = self.outdated()
-        holdings = {
-            name: self._held(queue, outdated[name]) for name, queue in self._agenda.queues.items()
-        }
-
+        holdings: dict[str, list[Holding]] = {}
+        for name, queue in self._agenda.queues.items():
+            idle = queue.is_plain and not (queue.jobs or name in outdated or queue in self._derived)
+            holdings[name] = [] if idle else self._held(queue, outdated[name])
         state = self._session.replica.state
         expected = Counter[tuple[str, str]]()
         for watch in state.watchers.arrivals:
@@ -101,7 +101,7 @@ class Reporter:
         return holdings
 
     def _held(self, queue: SourceQueue, outdated: int) -> list[Holding]:
-        found = queue.holdings() if queue.jobs or not queue.is_plain else []
+        found = queue.holdings()
         for index, (hold, count, _) in enumerate(found):
             if hold in _STARTABLE and (spent := self._usage.exhausted(queue)):
                 found[index] = (Hold.BUDGET, count, spent)
@@ -120,12 +120,8 @@ class Reporter:
             found.append((Hold.UNSETTLED, 0, "a source that may conclude has work left"))
         return found
 
-    def _note(
-        self, queue: SourceQueue, found: list[Holding], through: int | None, archived: bool
-    ) -> Note | None:
-        stops = (
-            {name: count for name, count in queue.stops.items() if count > 0} if queue.stops else {}
-        )
+    def _note(self, queue: SourceQueue, found: list[Holding]) -> Note | None:
+        stops = {name: count for name, count in queue.stops.items() if count > 0}
         if not found:
             return Note(stops) if stops else None
         hold, _, detail = found[0]
@@ -133,6 +129,7 @@ class Reporter:
         stuck = hold is Hold.UNSETTLED and self._agenda.settling.is_stuck(
             queue.member.enlist.watches, queue
         )
+        through, archived = queue.progress()
         return Note(stops, hold.value, detail, left, through, stuck, archived)
 
     def loops(self, *, halted: bool = False) -> list[tuple[str, ...]]:
@@ -193,10 +190,9 @@ class Reporter:
         self._reported = self._marks() if result is None else None
         for name, found in self._holdings().items():
             queue = self._agenda.queues[name]
-            through, archived = queue.progress() if found else (None, False)
             left = queue.entries_in_hand() if found else set()
             session.bookmarks[name] = (queue.member.identity, position, left)
-            if note := self._note(queue, found, through, archived):
+            if (found or queue.stops) and (note := self._note(queue, found)):
                 notes[name] = note
         report = Report(
             self._id,

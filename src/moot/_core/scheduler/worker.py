@@ -118,12 +118,13 @@ def is_quiet(state: State) -> bool:
             return not state.region(ROOT).changed
         enlisted = (state.history(name).trace.enlisted for name in last.begin.sources)
         sources = [enlist for enlist in enlisted if enlist]
-    notes = filter(None, (state.history(enlist.name).trace.note for enlist in sources))
-    holds = {note.held for note in notes if not note.stuck}
+    notes = {enlist.name: state.history(enlist.name).trace.note for enlist in sources}
+    holds = {note.held for note in notes.values() if note and not note.stuck}
     if not holds.isdisjoint(_BUSY):
         return False
     if holds.isdisjoint(_STUCK):
-        names = {enlist.name for enlist in sources}
-        if Hold.UNSETTLED in holds or any(node.commit.author in names for node in state.outdated):
+        owing = [notes[n.commit.author] for n in state.outdated if n.commit.author in notes]
+        # A redo that waits for a person keeps all that follows from it outdated.
+        if Hold.UNSETTLED in holds or (owing and not any(note and note.stuck for note in owing)):
             return False
     return not any(flow.behind(state, enlist) for enlist in sources)

@@ -107,6 +107,6 @@ def _report(state: State, report: Report) -> None:
         for name in run.begin.sources:
             trace = state.sources[name].trace
             if position >= trace.reported:
-                note = trace.note = notes[name] if name in notes else _NO_NOTE  # noqa: SIM401
+                note = trace.note = notes.get(name, _NO_NOTE)
                 trace.reported = position
                 trace.through = position if note.through is None else note.through

@@ -93,7 +93,7 @@ class CommitBuilder:
             self.receipts = [receipt]
             return
         for write in draft.writes:
-            self.receipts += (self._write(write),)
+            self.receipts.append(self._write(write))
         for op in [*draft.ops, *draft.plan(self._state)] if draft.plan else draft.ops:
             if isinstance(op, Declare):
                 self._declare(op)
@@ -133,7 +133,7 @@ class CommitBuilder:
                 finish = structs.replace(
                     finish, ending=ending, calls=calls if self.accepted else ()
                 )
-            ops += (structs.replace(finish, refused=refused) if refused else finish,)
+            ops.append(structs.replace(finish, refused=refused) if refused else finish)
             has_reads = bool(finish.calls)
         if not ops:
             return None
@@ -289,10 +289,11 @@ class CommitBuilder:
                 f"{self._board} {state.origin}" if write.fact.__rules__.personal else self._board
             )
             entry_id = make_id(f"{board}\n{self._seq + self.posts}\n{kind.name}\n", write.raw)
-        number, topic = self._justification(write), write.fact._topic()
-        post = Post(entry_id, kind.name, Raw(write.raw), number, supports, None, write.fingerprint)
-        post.order, post.topic = write.order, topic
-        self.ops += (post,)
+        number, topic, raw = self._justification(write), write.fact._topic(), Raw(write.raw)
+        post = Post(
+            entry_id, kind.name, raw, number, supports, None, write.fingerprint, write.order, topic
+        )
+        self.ops.append(post)
         self.accepted[entry_id] = write
         if write.key:
             post.key, post.place = write.key[1], write.place
@@ -360,7 +361,7 @@ class CommitBuilder:
                 because, priors = self._known(stored.because), self._known(stored.priors)
                 stored = structs.replace(stored, because=because, priors=priors)
             self._numbers[index] = len(self._justifications)
-            self._justifications += (stored,)
+            self._justifications.append(stored)
         return self._numbers[index]
 
     def _declare(self, kind: Declare) -> None:

@@ -54,7 +54,7 @@ from moot._core.state.state import State
 from moot._core.state.update import Update
 
 _UNKNOWN = Declare(name=ROOT, digest="", schema={})
-_ONE_CALL = (Call(),)
+_ONE_CALL, _IMPLIED = (Call(),), StoredJustification()
 _PARKED = Ending.PARKED
 
 
@@ -154,13 +154,13 @@ class _Fold:
         watched = state.watchers.archived
         for name in (kind.name, *kind.bases):
             region = state.regions[name]
-            region.nodes += (node,)
+            region.nodes.append(node)
             region.live += 1
             region.changed = info.position
             if region.watches or watched:
                 self.update.noticed[node] = None
-        state.journal += (node,)
-        self._events += (node,)
+        state.journal.append(node)
+        self._events.append(node)
         if post.fingerprint:
             state.merged[post.fingerprint] = node
         if trace := self._trace:
@@ -243,37 +243,41 @@ class _Fold:
             node.depth = witness.because[0].depth + 1
         elif witness.because:
             node.depth = self.update.depth(witness)
-        if witness.activation:
-            trigger, nodes = witness.activation.triggers[-1], self._state.nodes
-            for entry_id in (trigger,) if trigger in nodes else trigger_ids.needed(trigger)[-1:]:
-                node.input = self._state.node(entry_id).root()
+        activation = witness.activation
+        if activation and (woken_by := self._state.needed_by(activation.triggers[-1:])):
+            node.input = self._state.node(woken_by[-1]).root()
 
     def _justification(self, number: int, support: str | None = None) -> Justification:
         state, commit = self._state, self._commit
+        activations = self._activations
         if commit.justifications:
             stored = commit.justifications[number]
+            ids = stored.because
         else:
-            stored = StoredJustification(self._woken_by())
-        ids, priors = stored.because, 0
+            stored, ids = _IMPLIED, state.needed_by(activations[0].triggers) if activations else ()
+        priors = 0
         if support or stored.priors:
             ids = tuple(dict.fromkeys((support, *ids) if support else ids))
             priors = len(set(stored.priors).difference(ids))
             ids = tuple(dict.fromkeys((*ids, *stored.priors)))
-        activation = self._activations[stored.call] if self._activations else None
+        activation = activations[stored.call] if activations else None
         because = tuple(map(state.node, ids))
         made = Justification(
             self._info, because, [], activation, stored.triggers, priors, support is not None
         )
-        self._made += (made,)
+        self._made.append(made)
         for node in because:
-            made.missing += not node.standing
-            made.doubts += node.doubted
+            if not node.standing:
+                made.missing += 1
+            if node.doubted:
+                made.doubts += 1
             if node.uses:
                 node.uses += (made,)
             else:
                 node.uses = [made]
         if activation:
-            made.reads = activation.reads
+            if activation.reads:
+                made.reads = activation.reads
             if activation.justifications:
                 activation.justifications += (made,)
             else:
@@ -287,12 +291,6 @@ class _Fold:
         for topic in stored.until:
             state.guards.setdefault(topic, []).append(made)
         return made
-
-    def _woken_by(self) -> tuple[str, ...]:
-        triggers = self._activations[0].triggers if self._activations else ()
-        if len(triggers) == 1 and triggers[0] in self._state.nodes:
-            return triggers
-        return tuple(dict.fromkeys(id for one in triggers for id in trigger_ids.needed(one)))
 
     def _add_version(
         self, node: Node, slot: Slot, made: list[Justification], op: Post | Again
@@ -402,7 +400,7 @@ class _Fold:
             shown = (trigger,) if trigger in state.nodes else trigger_ids.shown(trigger) or [""]
             for entry_id in shown:
                 name = state.nodes[entry_id].kind.name if entry_id in state.nodes else "timer"
-                trace.woken_by[name] = trace.woken_by[name] + 1 if name in trace.woken_by else 1
+                trace.woken_by[name] = trace.woken_by.get(name, 0) + 1
         handled = finish.ending in HANDLING
         if finish.ending is _PARKED:
             self._events.append(Parking(info.author, finish.triggers, info, parked=True))
@@ -418,7 +416,7 @@ class _Fold:
                 made = self._handle(history, triggers, call)
             else:
                 made = self._pay(history, triggers, finish)
-            self._activations += (made,)
+            self._activations.append(made)
             info.activation = made
         if state.reserved:
             bookkeeping.release(state, info.author, finish.triggers)
@@ -429,7 +427,7 @@ class _Fold:
         state, info = self._state, self._info
         activation = ActivationRecord(info, triggers, (), state.format_2 > 0)
         earlier: list[redo.Predecessor] = []
-        if history.orphans or not history.handled.keys().isdisjoint(triggers):
+        if history.may_be_redo(triggers):
             earlier = redo.predecessors(state, history, triggers)
         for trigger in triggers:
             if trigger[0] == "#" and int(trigger[1:]) > history.trace.ticks:

@@ -84,6 +84,10 @@ class SourceHistory:
             return not self.handled[trigger].due and trigger not in self.reopened
         return trigger[0] == "#" and int(trigger[1:]) <= self.trace.ticks
 
+    def may_be_redo(self, triggers: tuple[str, ...]) -> bool:
+        """Say whether handling these could take over from an earlier activation."""
+        return bool(self.orphans) or not self.handled.keys().isdisjoint(triggers)
+
     def unpark(self, triggers: tuple[str, ...]) -> None:
         for trigger in triggers:
             if self.trace.parked.pop(trigger, None):
@@ -107,8 +111,8 @@ class SourceHistory:
         trace, ending = self.trace, finish.ending
         if not finish.worker:
             self._count_activation(commit.at)
-        trace.endings[ending] = trace.endings[ending] + 1 if ending in trace.endings else 1
-        trace.recent += ((commit.position, commit.at, finish),)
+        trace.endings[ending] = trace.endings.get(ending, 0) + 1
+        trace.recent.append((commit.position, commit.at, finish))
         del trace.recent[:-RECENT]
         if finish.refused:
             for reason, times in finish.refused.items():
@@ -119,17 +123,22 @@ class SourceHistory:
         handled = ending is _DONE or ending is _SKIPPED
         if handled and finish.seen > trace.seen:
             trace.seen = finish.seen
+        if not handled or trace.started or trace.strikes or trace.parked:
+            self._end_attempt(finish, handled=handled)
+
+    def _end_attempt(self, finish: Finish, *, handled: bool) -> None:
+        trace, ending = self.trace, finish.ending
         for trigger in finish.triggers:
             # A worker that fails keeps its claim, so that no other cuts its backoff short.
             keeps = finish.worker and ending is _FAILED
-            if trace.started and not keeps and trace.started.get(trigger) in (None, finish.worker):
+            if not keeps and trace.started.get(trigger) in (None, finish.worker):
                 trace.started.pop(trigger, None)
             if ending is _FAILED:
                 if not (finish.error and finish.error.endless):
                     count(trace.strikes, trigger)
             elif ending is _PARKED:
                 trace.parked[trigger] = finish
-            elif handled and (trace.strikes or trace.parked):
+            elif handled:
                 trace.strikes.pop(trigger, None)
                 trace.parked.pop(trigger, None)
 

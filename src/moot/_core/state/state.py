@@ -148,6 +148,14 @@ class State:
             id in nodes and nodes[id].status in statuses for id in trigger_ids.needed(trigger)
         )
 
+    def needed_by(self, triggers: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the entries that some different triggers need."""
+        for trigger in triggers:
+            if trigger not in self.nodes:
+                needed = (entry_id for one in triggers for entry_id in trigger_ids.needed(one))
+                return tuple(dict.fromkeys(needed))
+        return triggers  # Each is an entry's id.
+
     def changes_at(self, position: int) -> list[Node | StatusChange]:
         start = bisect_left(self.journal, position, key=_position)
         return self.journal[start : bisect_right(self.journal, position, key=_position)]

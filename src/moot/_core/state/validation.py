@@ -9,7 +9,6 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from moot._core.model import trigger_ids
 from moot._core.model.receipt import WriteReason, refusal
 from moot._core.model.records import FORMAT, HANDLING, AnyOp, Commit, Declare, Ending, Start
 from moot._core.state.builder import CommitBuilder, Stale
@@ -51,15 +50,19 @@ class Group(Struct, eq=False):
             return True
         if self.closed or draft.plan or draft.alone or self.size > MAX_GROUP_BYTES:
             return False
-        needs: list[object] = [*draft.keys, *draft.regions, ("once", draft.idempotency_key)]
-        for subject, _ in draft.checks:
-            needs += (subject,)
+        changed, key = self.changed, draft.idempotency_key
         for write in draft.writes:
-            needs += (write.key, write.fingerprint, write.kind.name if draft.gate else None)
+            gated = draft.gate and write.kind.name in changed
+            if gated or (write.key or write.fingerprint) in changed:
+                return False
         if marks := draft.finish or draft.claim:
             for trigger in marks.triggers:
-                needs += ((draft.author, trigger),)
-        return self.changed.isdisjoint(needs)
+                if (draft.author, trigger) in changed:
+                    return False
+        if not (draft.keys or draft.regions or draft.checks or key is not None):
+            return True
+        checked = [subject for subject, _ in draft.checks]
+        return changed.isdisjoint([*draft.keys, *draft.regions, *checked, ("once", key)])
 
     def add(self, draft: Draft) -> CommitResult:
         """Judge a draft, and add its commit if there is anything to record."""
@@ -88,17 +91,17 @@ class Group(Struct, eq=False):
     def _append(self, commit: Commit) -> None:
         if not self.state.format_2:
             commit.format = FORMAT
-        self.commits += (commit,)
+        self.commits.append(commit)
 
     def _note(self, builder: CommitBuilder) -> None:
         draft, changed = builder.draft, self.changed
-        self.declared |= builder.declared
+        self.declared.update(builder.declared)
         self.posts += builder.posts
-        self.closed |= builder.unsettles
-        self.size += 100 * len(builder.ops)
+        size, closed = 100 * len(builder.ops), builder.unsettles
         for write in builder.accepted.values():
-            self.size += len(write.raw)
-            changed |= {write.kind.name, *write.kind.bases}
+            size += len(write.raw)
+            if write.kind.name not in changed:
+                changed.update(write.kind.bases, (write.kind.name,))
             if identity := write.key or write.fingerprint:
                 changed.add(identity)
         if draft.idempotency_key is not None:
@@ -108,10 +111,10 @@ class Group(Struct, eq=False):
                 changed.add((draft.author, trigger))
             if draft.claim:
                 changed.add("claims")
-            else:  # A redo withdraws whatever it does not repeat.
-                history = self.state.history(draft.author)
-                again = not history.handled.keys().isdisjoint(marks.triggers)
-                self.closed |= again or bool(history.orphans)
+            elif self.state.history(draft.author).may_be_redo(marks.triggers):
+                closed = True  # A redo withdraws whatever it does not repeat.
+        self.size += size
+        self.closed |= closed
 
 
 def _check(state: State, draft: Draft) -> tuple[Ending, object]:
@@ -122,20 +125,19 @@ def _check(state: State, draft: Draft) -> tuple[Ending, object]:
     if finish and finish.ending not in HANDLING:
         return finish.ending, None
     if marks := finish or draft.claim:
-        history = state.sources[draft.author] if draft.author in state.sources else NO_HISTORY  # noqa: SIM401
+        history = state.sources.get(draft.author, NO_HISTORY)
         for trigger in marks.triggers:
             if history.done_with(trigger) and not _supersedes(draft, history, trigger):
                 return Ending.OVERTAKEN, None
         # Work on a trigger that has become outdated is kept, since it may come back equal.
         acceptable = CURRENT if finish else HELD
-        for trigger in marks.triggers:
-            for entry_id in (trigger,) if trigger in state.nodes else trigger_ids.needed(trigger):
-                node = state.node(entry_id)
-                if not node.raw:
-                    raise NeedsArchive
-                if node.status not in acceptable:
-                    return Ending.OUTRUN, None
-        if isinstance(marks, Start) and _taken(state, draft.author, marks):
+        for entry_id in state.needed_by(marks.triggers):
+            node = state.node(entry_id)
+            if not node.raw:
+                raise NeedsArchive
+            if node.status not in acceptable:
+                return Ending.OUTRUN, None
+        if draft.claim and _taken(state, draft.author, draft.claim):
             return Ending.OVERTAKEN, None
         if finish and history.trace.redone_at > (draft.snapshot or 0):
             return Ending.STALE, draft.author  # It may have run the code that is to be replaced.
