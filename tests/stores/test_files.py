@@ -134,3 +134,14 @@ def test_a_blocking_board_on_windows_gets_a_loop_that_psycopg_accepts(postgres_u
     monkeypatch.setattr("moot._sync.portal.sys", type("sys", (), {"platform": "win32"}))
     with BlockingBoard(postgres_url) as board:
         assert board.refresh().position == 0
+
+
+@pytest.mark.parametrize("command", ["investigate", "review"])
+def test_a_report_is_for_its_owner_alone(command, tmp_path):
+    (tmp_path / "investigate.txt").write_text(
+        "2026-01-05T09:00:00Z web sshd[7]: Accepted password for ada from 192.0.2.1 port 22 ssh2\n"
+    )
+    (tmp_path / "review.txt").write_text("1. Payment. The Buyer shall pay within 30 days.\n")
+    words = [sys.executable, "-m", "moot", command, f"{command}.txt", "--output", "report.json"]
+    subprocess.run(words, cwd=tmp_path, umask=0o022, capture_output=True)
+    assert (tmp_path / "report.json").stat().st_mode & 0o777 == 0o600
