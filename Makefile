@@ -8,7 +8,7 @@ run: .venv/.logs
 	@$(BIN)/moot investigate $(if $(LOGS),"$(LOGS)",--example)
 
 test: .venv/.all,dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.all,dev
 	$(BIN)/ruff check .
@@ -20,6 +20,7 @@ bench: .venv/.all,dev
 	$(BIN)/python -m benchmarks
 
 campaigns: .venv/.all,dev
+	$(BIN)/pytest -q -n auto -m campaign
 	$(BIN)/coverage run -m pytest -q $(CORE_TESTS)
 	$(BIN)/coverage report
 	MOOT_HISTORIES=100 MOOT_SEED=1 $(BIN)/python -m pytest -q --timeout=0 tests/reads/test_fresh_run.py

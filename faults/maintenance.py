@@ -1,7 +1,6 @@
 """A compaction, a fork or a drop, in a process that is killed while it writes to the store."""
 
 import asyncio
-import multiprocessing
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,15 +10,12 @@ from random import Random
 from faults.history import Copy
 from faults.workload import contents
 from moot import Board, Catalog, Fact, NoSuchBoard, Store
+from tests.forks import FORKS
 
 _ORIGINAL, _COPY = "original", "copy"
 _WRITES = ("append", "put", "trim", "create", "drop")
 _WRITES_IN_A_COMPACTION = 8
 _TRIES = 20
-
-# Forking from a process that has imported everything takes a hundredth of a fresh start.
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload([__name__, "psycopg", "redis", "nats"])
 
 
 class Page(Fact):
@@ -56,7 +52,7 @@ class Maintenance:
         """Run a job until a kill falls inside it, sooner on each try."""
         for _ in range(_TRIES):
             delay = self._random.uniform(longest / 100, longest)
-            process = _processes.Process(target=_run, args=(job, self._url, write, delay))
+            process = FORKS.Process(target=_run, args=(job, self._url, write, delay))
             await asyncio.to_thread(process.start)
             await asyncio.to_thread(process.join)
             if process.exitcode == -signal.SIGALRM:

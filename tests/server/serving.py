@@ -2,14 +2,15 @@
 
 import json
 import shutil
-import subprocess
 import sys
+import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
 from playwright.async_api import async_playwright
 
+from tests.forks import start_moot
 from tests.servers import HOST, NotInstalled, free_port
 
 MOOT = [sys.executable, "-m", "moot"]
@@ -60,15 +61,15 @@ class Serving:
 
     def start(self):
         options = ["--board", self.board, "--port", str(self.port), "--tokens", str(self._tokens)]
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*MOOT, "serve", *options], stdout=subprocess.PIPE, stderr=log, text=True
-            )
-        assert self.url in self.process.stdout.readline(), self.log.read_text()
+        (said := self.log.with_suffix(".out")).write_text("")
+        self.process = start_moot(["serve", *options], said, self.log)
+        while self.url not in said.read_text():
+            assert self.process.is_alive(), self.log.read_text()
+            time.sleep(0.01)
 
     def stop(self, *, crash=False):
         self.process.kill() if crash else self.process.terminate()
-        self.process.communicate()
+        self.process.join()
 
     def client(self, name):
         limits = httpx.Limits(max_connections=None)
@@ -79,11 +80,12 @@ class Serving:
 
 @asynccontextmanager
 async def chromium():
-    program = shutil.which("chromium")
+    # The full browser spends three times as long on its own windows as on a test's page.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if program is None:
-        raise NotInstalled("chromium is not installed. Run: sudo apt-get install chromium")
+        raise NotInstalled("Chromium is missing. Run: sudo apt-get install chromium-headless-shell")
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=program)
+        yield await playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 async def events(response):

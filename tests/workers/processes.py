@@ -1,18 +1,15 @@
 """Workers in processes of their own."""
 
 import asyncio
-import multiprocessing
 import signal
 
 from moot import Board, Eager
 from moot.types import Presence
+from tests.forks import FORKS
 from tests.workers.team import until
 
 PATIENT, HASTY = 30, 1
 """Timeouts, for tests in which no worker dies and for those in which one does."""
-
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["moot", "pytest"])
 
 
 def _work(url, sources, options):
@@ -32,7 +29,7 @@ class Workers:
 
     def launch(self, *sources, concurrency=1, timeout=PATIENT, **options):
         options |= {"control": Eager(concurrency), "timeout": timeout, "deps": self._desk}
-        process = _FORKS.Process(target=_work, args=(self._url, sources, options))
+        process = FORKS.Process(target=_work, args=(self._url, sources, options))
         process.start()
         self._started.append(process)
         return process
