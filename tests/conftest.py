@@ -1,10 +1,14 @@
+import asyncio
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from moot.testing import VirtualClock
 
 pytest_plugins = ["tests.servers", "tests.llama"]
 
@@ -14,6 +18,9 @@ settings.load_profile("seeded")
 # The tests start hundreds of interpreters, and without a cache each would compile Moot again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# A shell's background job ignores Ctrl-C, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,3 +41,21 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the public data in ../shared/data")
     return folder
+
+
+@pytest.fixture
+async def clock():
+    with VirtualClock() as clock:
+        yield clock
+
+
+@pytest.fixture
+async def skip_ahead():
+    """Move the loop's time on. With sockets, this ends a long timeout at the moment chosen."""
+    loop = asyncio.get_running_loop()
+
+    def skip(seconds):
+        earlier = loop.time
+        loop.time = lambda: earlier() + seconds
+
+    return skip

@@ -168,7 +168,10 @@ class Postgres(Server):
         """Make commits wait for a standby or, given "", no longer."""
         self.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")
         self.sql("SELECT pg_reload_conf()")
-        time.sleep(0.2)  # The server's processes read the setting when they are next signalled.
+        # Commits follow what the checkpointer has read. It reads settings before it starts work.
+        while self.sql("SHOW synchronous_standby_names") != [(names,)]:
+            time.sleep(0.01)
+        self.sql("CHECKPOINT")
 
     @property
     def url(self) -> str:

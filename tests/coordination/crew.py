@@ -37,8 +37,11 @@ async def contend(board, id, folder):
 
 
 async def hold(board, id):
-    """Take a task and a lock. At a line on stdin, try every way of writing."""
-    async with Agent(board, id, timeout=2) as agent:
+    """Take a task and a lock. At a line on stdin, try every way of writing.
+
+    Only an open board declares it dead, so open none until it has printed its first line.
+    """
+    async with Agent(board, id, timeout=0.3) as agent:
         task, lock = await agent.claim(), await agent.lock("file", "a")
         print(lock.fence, flush=True)
         sys.stdin.readline()  # No heartbeat and no reading of the log, so it cannot know its fate.

@@ -72,7 +72,7 @@ async def test_a_hundred_idle_agents_add_nothing_to_the_log(tmp_path):
         assert (await board.refresh()).position == position
 
 
-async def test_a_live_namesake_is_refused(tmp_path):
+async def test_a_live_namesake_is_refused(tmp_path, clock):
     async with Board(tmp_path / "b.db") as here, Board(tmp_path / "b.db") as there:  # noqa: SIM117
         async with Agent(here, "ada", timeout=2) as ada:
             await ada.lock("file", "a")
@@ -146,7 +146,7 @@ async def test_a_pause_holds_back_tasks_until_it_is_lifted_once(apart):
     assert (await waits)[1].id == "a"
 
 
-async def test_a_remote_agent_lives_while_it_calls_and_no_longer(board):
+async def test_a_remote_agent_lives_while_it_calls_and_no_longer(clock, board):
     async with RemoteAgents(board, timeout=0.2) as remote:
         await asyncio.gather(remote.join("ada", role="coder"), remote.join("ada"))
         async with remote.acting("ada") as ada:

@@ -9,9 +9,10 @@ import pytest
 
 from moot import Board
 from moot.coordination import Agent, Operator, Task, agents, locks, roll_call
-from tests.coordination.crew import Work
+from tests.coordination.crew import Work, main
 from tests.coordination.support import until
 from tests.coordination.test_locks import COMPATIBLE
+from tests.forks import ended, start_coroutine
 
 ROOT = Path(__file__).parents[2]
 
@@ -40,14 +41,14 @@ def crew(spawn):
     return lambda *arguments: spawn("-m", "tests.coordination.crew", *arguments)
 
 
-async def test_eight_processes_never_hold_conflicting_locks_or_finish_a_task_twice(crew, tmp_path):
+async def test_eight_processes_never_hold_conflicting_locks_or_finish_a_task_twice(tmp_path):
     url, ids = tmp_path / "b.db", [f"t{n}" for n in range(96)]
     async with Board(url) as board:
-        workers = [await crew("contend", url, f"w{n}", tmp_path) for n in range(8)]
+        workers = [start_coroutine(main, "contend", url, f"w{n}", tmp_path) for n in range(8)]
         await until(board, lambda view: len(agents(view)) == 8)
         tasks = (Task(id=id, depends_on=ids[max(n - 17, 0) : n][:1]) for n, id in enumerate(ids))
         await Operator(board).plan(*tasks)
-        assert [await worker.wait() for worker in workers] == [0] * 8
+        assert [await ended(worker) for worker in workers] == [0] * 8
         outputs = [entry.value.task for entry in (await board.refresh()).all(Work)]
     inside, finished, fences, shared = defaultdict(dict), Counter(), defaultdict(list), 0
     for line in (tmp_path / "journal").read_text().splitlines():
@@ -69,10 +70,11 @@ async def test_eight_processes_never_hold_conflicting_locks_or_finish_a_task_twi
 async def test_a_frozen_agent_loses_all_and_once_thawed_commits_nothing(crew, store_url):
     if store_url.startswith("memory:"):
         pytest.skip("another process cannot reach this one's memory")
+    async with Board(store_url) as board:
+        await Operator(board).plan(Task(id="job"))
+    sleeper = await crew("hold", store_url, "sleeper")
+    old_fence = int(await sleeper.stdout.readline())
     async with Board(store_url) as board, Agent(board, "heir") as heir:
-        await heir.plan(Task(id="job"))
-        sleeper = await crew("hold", store_url, "sleeper")
-        old_fence = int(await sleeper.stdout.readline())
         lock, task = await asyncio.gather(heir.lock("file", "a", wait=True), heir.claim(wait=True))
         assert (task.id, lock.fence > old_fence) == ("job", True)
         position = (await board.refresh()).position
@@ -84,18 +86,22 @@ async def test_a_frozen_agent_loses_all_and_once_thawed_commits_nothing(crew, st
 async def test_a_killed_agent_is_shown_stale_and_may_restart_under_its_id(crew, tmp_path):
     async with Board(tmp_path / "b.db") as board:
         await Operator(board).plan(Task(id="job"))
-        for restarts in (False, True):
-            victim = await crew("hold", tmp_path / "b.db", "ada")
-            await victim.stdout.readline()
-            victim.send_signal(signal.SIGKILL)
-            await board.refresh()
-            if not restarts:
-                await until(board, lambda view: not locks(view))
-                (dead,) = await roll_call(board)
-                assert (dead.id, dead.stale, dead.task) == ("ada", True, "job")
-        async with Agent(board, "ada") as ada:
-            assert (await ada.claim()).id == "job"
-            assert locks(board.view()) == []
+
+    async def start_and_kill():
+        victim = await crew("hold", tmp_path / "b.db", "ada")
+        assert await victim.stdout.readline()
+        victim.send_signal(signal.SIGKILL)
+        await victim.wait()
+
+    await start_and_kill()
+    async with Board(tmp_path / "b.db") as board:
+        await until(board, lambda view: not locks(view))
+        (dead,) = await roll_call(board)
+        assert (dead.id, dead.stale, dead.task) == ("ada", True, "job")
+    await start_and_kill()
+    async with Board(tmp_path / "b.db") as board, Agent(board, "ada") as ada:
+        assert (await ada.claim()).id == "job"
+        assert locks(board.view()) == []
 
 
 async def test_the_example_finishes_its_graph_although_a_worker_is_killed(spawn):

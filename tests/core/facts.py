@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from moot import Conclusion, Evidence, Fact
+from moot import Board, Conclusion, Evidence, Fact
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 
@@ -61,3 +61,9 @@ async def argue(board, about="origin", weight=1.0, **supports):
         fact = Conclusion(about=about, verdict=verdict, rationale="why", supports=ids[verdict])
         assert (await board.post(fact, author=f"for {verdict}")).accepted
     return ids
+
+
+async def add_fifty(url):
+    async with Board(url) as board:
+        for _ in range(50):
+            await board.transact(increment)

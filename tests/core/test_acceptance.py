@@ -2,7 +2,6 @@
 
 import asyncio
 import enum
-import sys
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -31,11 +30,13 @@ from tests.core.facts import (
     Order,
     Ping,
     Pong,
+    add_fifty,
     argue,
     evidence,
     increment,
     values,
 )
+from tests.forks import ended, start_coroutine
 
 
 async def test_fifty_concurrent_appends_are_all_stored(store_url):
@@ -108,31 +109,12 @@ async def test_convergence_waits_for_the_conflict_to_be_settled(stored):
     assert (await stored.run(until=Convergence())).reason == "converged"
 
 
-ADDER = """
-import asyncio, sys
-from moot import Board
-from tests.core.facts import increment
-
-async def main():
-    async with Board(sys.argv[1]) as board:
-        for _ in range(50):
-            await board.transact(increment)
-asyncio.run(main())
-"""
-
-
 async def test_five_processes_lose_no_increment(store_url):
-    async def in_this_process():
-        async with Board(store_url) as board:
-            for _ in range(50):
-                await board.transact(increment)
-
-    async def in_another():
-        process = await asyncio.create_subprocess_exec(sys.executable, "-c", ADDER, store_url)
-        assert await process.wait() == 0
-
-    adder = in_this_process if store_url.startswith("memory") else in_another
-    await asyncio.gather(*(adder() for _ in range(5)))
+    if store_url.startswith("memory"):
+        await asyncio.gather(*(add_fifty(store_url) for _ in range(5)))
+    else:
+        adders = [start_coroutine(add_fifty, store_url) for _ in range(5)]
+        assert [await ended(adder) for adder in adders] == [0] * 5
     async with Board(store_url) as board:
         assert values(board, Counter, "value") == [250]
 

@@ -90,7 +90,7 @@ async def test_eager_has_no_barrier(board):
     assert (result.failures, result.rounds) == ([], 6)
 
 
-async def test_concurrency_is_bounded(board):
+async def test_concurrency_is_bounded(clock, board):
     overlap = Overlap()
     await board.post_many(Ping(n=n) for n in range(20))
     await board.run(overlap.source("a"), control=Eager(concurrency=3))
@@ -106,7 +106,7 @@ async def test_concurrency_is_bounded(board):
         ("single_writer", {"cd"}),
     ],
 )
-async def test_the_mode_says_which_run_together(board, mode, together):
+async def test_the_mode_says_which_run_together(clock, board, mode, together):
     overlap = Overlap()
     team = [overlap.source(name, writes=Note) for name in "ab"]
     team += [overlap.source(name, reads=Note) for name in "cd"]
@@ -170,7 +170,7 @@ async def test_a_budget_stops_one_source_and_keeps_its_wake_up(board, control):
 
 
 @DRIVERS
-async def test_a_run_that_times_out_records_its_cost_and_can_go_on(board, control):
+async def test_a_run_that_times_out_records_its_cost_and_can_go_on(clock, board, control):
     @on(Ping, name="there")
     async def hang(ping, turn):
         turn.spend(tokens=3)
@@ -315,7 +315,7 @@ async def test_one_bad_trigger_in_an_activation_does_not_sink_the_rest(board, co
 
 
 @pytest.mark.parametrize("control", [Rounds(), RoundRobin()])
-async def test_tokens_and_timeouts_count_for_each_call_in_an_activation(board, control):
+async def test_tokens_and_timeouts_count_for_each_call_in_an_activation(clock, board, control):
     @on(Order, timeout=0.05, attempts=1)
     async def pay(order) -> Payment:
         await asyncio.sleep(0 if order.number else 60)

@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from moot import Board, Fact, StoreUnavailable, on
-from moot._core.board import relay
 from moot._core.stores.memory import MemoryStore
 from moot.types import Progress
 
@@ -123,8 +122,7 @@ async def test_nothing_is_stored_unless_another_process_watches():
     assert list(store.held) == ["progress/watched"]
 
 
-async def test_it_is_deleted_soon_after_and_an_idle_watcher_holds_nothing_up(monkeypatch):
-    monkeypatch.setattr(relay, "_KEPT_FOR", 0.1)
+async def test_it_is_deleted_soon_after_and_an_idle_watcher_holds_nothing_up(clock):
     store = Counting()
     async with Board(store) as web, Board(store) as worker:
         _never_read = await watching(web)

@@ -130,13 +130,12 @@ async def test_citing_an_unknown_id_fails_that_source_alone(board):
     assert len(values(board, Echo)) == 1
 
 
-async def test_after_a_timeout_a_threads_writes_raise_and_its_cost_counts(board):
-    go, errors = threading.Event(), asyncio.Queue()
-    loop = asyncio.get_running_loop()
+async def test_after_a_timeout_a_threads_writes_raise_and_its_cost_counts(clock, board):
+    errors, loop = asyncio.Queue(), asyncio.get_running_loop()
 
     @on(Note, writes=Echo, timeout=0.01, attempts=1)
     def slow(note, turn):
-        go.wait()
+        clock.sleep(5)
         turn.spend(tokens=7)
         try:
             turn.post(Echo(text="late"))
@@ -145,14 +144,13 @@ async def test_after_a_timeout_a_threads_writes_raise_and_its_cost_counts(board)
 
     await board.post(Note(text="x"))
     result = await board.run(slow)
-    go.set()
     assert "timeout of 0.01 s" in result.failures[0].error
     assert "This turn is over" in str(await errors.get())
     await board.post(Order(number=1))
     assert (values(board, Echo), board.diagnose().sources[0].tokens) == ([], 7)
 
 
-async def test_a_source_that_swallows_its_timeout_still_fails(board):
+async def test_a_source_that_swallows_its_timeout_still_fails(clock, board):
     @on(Note, timeout=0.01, attempts=1)
     async def deaf(note) -> Echo:
         try:

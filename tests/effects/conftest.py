@@ -3,7 +3,6 @@ from functools import partial
 import pytest
 
 from moot import Board
-from moot.testing import VirtualClock
 
 
 @pytest.fixture
@@ -15,12 +14,6 @@ async def board():
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "board.db"
-
-
-@pytest.fixture
-async def clock():
-    with VirtualClock() as clock:
-        yield clock
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
 import asyncio
+import sqlite3
 import threading
+import time
+from contextlib import closing
 
 import pytest
 
@@ -127,31 +130,21 @@ async def test_a_retry_waits_for_the_thread_that_timed_out(board):
 
 
 async def test_a_worker_in_a_blocking_call_stays_alive(path):
-    calls, release = [], threading.Event()
+    beats, stop = set(), asyncio.Event()
 
     @on(Order)
     async def pay(order: Order) -> Ping:
-        calls.append(1)
-        release.wait(60)
+        with closing(sqlite3.connect(path)) as file:
+            while len(beats) < 4:  # The loop could have had one under way, and no more.
+                beats.update(file.execute("SELECT value FROM value WHERE key LIKE 'beat/%'"))
+                time.sleep(0.01)  # noqa: ASYNC251
+        stop.set()
         return Ping(n=1)
-
-    async def work():
-        async with Board(path) as own:
-            stop = asyncio.Event()
-            worker = asyncio.create_task(own.work(pay, timeout=2, stop=stop))
-            await anext(own.watch(Ping, after=0))
-            stop.set()
-            await worker
 
     async with Board(path) as board:
         await board.post(Order(number=1))
-        workers = asyncio.gather(*(asyncio.to_thread(asyncio.run, work()) for _ in range(2)))
-        while not calls:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-        await asyncio.sleep(4)
-        release.set()
-        await workers
-    assert calls == [1]
+        await board.work(pay, timeout=0.5, stop=stop)
+        assert values(board, Ping, "n") == [1]
 
 
 async def test_an_equal_order_after_a_restore_has_another_key(tmp_path):

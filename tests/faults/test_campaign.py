@@ -12,8 +12,13 @@ from tests.servers import or_skip
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults need Linux")
 
+SEVERAL_SERVERS = ("postgres-standby", "nats-cluster")
 
-@pytest.mark.parametrize("store", TARGETS)
+
+@pytest.mark.parametrize(
+    "store",
+    [pytest.param(one, marks=[pytest.mark.campaign] * (one in SEVERAL_SERVERS)) for one in TARGETS],
+)
 async def test_a_store_survives_each_kind_of_fault(store, caplog):
     with or_skip():
         async with set_up(store) as rig:
@@ -28,6 +33,7 @@ async def test_a_store_survives_each_kind_of_fault(store, caplog):
     assert sorted(fault for _, fault in history.faults) == sorted(kinds)
 
 
+@pytest.mark.campaign
 @pytest.mark.parametrize("name", BUGS)
 async def test_the_checker_catches_a_planted_bug(name):
     bug = BUGS[name]

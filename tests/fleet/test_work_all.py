@@ -54,12 +54,15 @@ async def test_a_dropped_board_stays_dropped_and_its_name_can_be_used_again(tmp_
 
 
 async def test_concurrency_bounds_all_boards_together(tmp_path):
-    running, seen = set(), []
+    running, seen, full = set(), [], asyncio.Event()
 
     @on(Task)
     async def slow(task: Task) -> Report:
         running.add(task.number)
         seen.append(len(running))
+        if len(running) == 2:
+            full.set()
+        await full.wait()
         await asyncio.sleep(0.05)
         running.remove(task.number)
         return Report(number=task.number)

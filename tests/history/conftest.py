@@ -1,13 +1,6 @@
 import pytest
 
 from moot import Board
-from moot.testing import VirtualClock
-
-
-@pytest.fixture
-async def clock():
-    with VirtualClock() as clock:
-        yield clock
 
 
 @pytest.fixture

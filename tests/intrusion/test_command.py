@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 import pytest
 
 from moot import BadInput, Board, Ruling
-from moot.apps.intrusion import Finding, post_inputs, report
+from moot.apps.intrusion import post_inputs, report
 from moot.apps.intrusion._facts import Reading
 from moot.cli._investigate import _board_options
 from tests.intrusion.cases import (
@@ -166,16 +166,34 @@ def test_the_zone_and_locale_of_the_machine_change_nothing(tmp_path):
     assert json.loads(subprocess.check_output(command, env=foreign)) == as_json("auth.log")
 
 
+STOPS_AT_A_FINDING = """
+import signal, sys
+from moot import Board
+from moot.apps.intrusion import Finding
+from moot.cli import main
+
+run, how = Board.run, [int(sys.argv.pop(1))]
+
+def run_and_stop(board, *team, **options):
+    def look(_):
+        if how and board.view().count(Finding):
+            signal.raise_signal(how.pop())
+
+    board._session.replica.listeners.append(look)
+    return run(board, *team, **options)
+
+Board.run = run_and_stop
+main()
+"""
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
 async def test_a_run_that_is_stopped_resumes_where_it_was(tmp_path, how):
     logs = example_in(tmp_path)
-    write(logs / "z.log", [accepted("10.9.9.9", f"user{n}") for n in range(15_000)])
-    command = [*MOOT, "investigate", str(logs), "--board", "case.db", "--format", "json"]
+    words = ["investigate", str(logs), "--board", "case.db", "--format", "json"]
+    command, stopping = [*MOOT, *words], [sys.executable, "-c", STOPS_AT_A_FINDING, f"{how:d}"]
     async with Board("case.db") as board:
-        findings = board.watch(Finding)
-        first = await asyncio.create_subprocess_exec(*command, stderr=subprocess.PIPE)
-        await anext(findings)
-        first.send_signal(how)
+        first = await asyncio.create_subprocess_exec(*stopping, *words, stderr=subprocess.PIPE)
         assert b"Traceback" not in (await first.communicate())[1]
         assert first.returncode in (-signal.SIGKILL, 130)
         stopped = await board.refresh()

@@ -5,8 +5,6 @@ import os
 import re
 import shutil
 import sqlite3
-import subprocess
-import sys
 import threading
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
@@ -16,6 +14,7 @@ import pytest
 from playwright.async_api import expect
 
 from moot import Board, questions
+from tests.forks import ended, start_module
 from tests.llm.provider import Call, Provider
 from tests.server.serving import chromium
 from tests.servers import HOST, free_port, or_skip
@@ -31,12 +30,11 @@ class Place:
         self._env = os.environ | provider.environment | {"MOOT_MODEL": Provider.names["openai"]}
 
     def start(self, *words):
-        command = [sys.executable, "-m", *words]
-        self.processes.append(subprocess.Popen(command, cwd=self.folder, env=self._env))
+        self.processes.append(start_module(words, folder=self.folder, environment=self._env))
         return self.processes[-1]
 
     async def moot(self, *words):
-        assert await asyncio.to_thread(self.start("moot", *words).wait) == 0
+        assert await ended(self.start("moot", *words)) == 0
 
 
 @pytest.fixture
@@ -46,7 +44,7 @@ def place(tmp_path):
         yield place
         for process in place.processes:
             process.kill()
-            process.wait()
+            process.join()
 
 
 async def until(test):

@@ -1,5 +1,6 @@
 """Each way of failing has a name, spares the other sources, and leaves no key behind."""
 
+import asyncio
 import logging
 import threading
 import time
@@ -105,13 +106,18 @@ async def test_a_trigger_too_long_for_the_context_costs_nothing():
 @pytest.mark.parametrize(
     ("options", "error"),
     [
-        ({"settings": {"timeout": 0.2}}, "ModelFailure: timeout"),
-        ({"timeout": 2}, "TimeoutError: asker took longer"),
+        ({"settings": {"timeout": 60}}, "ModelFailure: timeout"),
+        ({"timeout": 60}, "TimeoutError: asker took longer"),
     ],
 )
-async def test_a_timeout_is_charged_for_its_prompt(options, error):
-    over = threading.Event()
-    with serving(lambda request: over.wait(100) and GOOD) as server:
+async def test_a_timeout_is_charged_for_its_prompt(options, error, skip_ahead):
+    over, loop = threading.Event(), asyncio.get_running_loop()
+
+    def never_in_time(request):
+        loop.call_soon_threadsafe(loop.call_later, 0.05, skip_ahead, 60)
+        return over.wait(100) and GOOD
+
+    with serving(never_in_time) as server:
         try:
             failure, result = await failure_of(server.model, attempts=1, **options)
         finally:

@@ -1,6 +1,7 @@
 """A finished tool call is not run again."""
 
 import asyncio
+import threading
 import time
 from contextlib import suppress
 from decimal import Decimal
@@ -64,9 +65,10 @@ async def test_equal_calls_each_run_once_with_a_key_of_their_own(board):
 
 
 async def test_a_failing_call_lets_the_one_beside_it_finish(board):
-    ran = []
+    ran, failing = [], threading.Event()
 
     def slow() -> str:
+        failing.wait(60)
         time.sleep(0.2)
         ran.append("slow")
         return "paid"
@@ -74,6 +76,7 @@ async def test_a_failing_call_lets_the_one_beside_it_finish(board):
     async def flaky() -> str:
         ran.append("flaky")
         if len(ran) == 1:
+            failing.set()
             raise OSError("down")
         return "sent"
 

@@ -215,7 +215,7 @@ async def test_claim_says_when_what_is_ready_is_for_another_role():
         assert (await ada("claim"))["ready_for_other_roles"] == ["cook"]
 
 
-async def test_a_caller_that_lost_its_locks_is_told_once():
+async def test_a_caller_that_lost_its_locks_is_told_once(clock):
     async with pair(timeout=0.5) as (board, ada, bo):
         await bo("status")
         await ada("lock", paths=["a"])

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 from playwright.async_api import async_playwright
 
-from tests.forks import start_moot
+from tests.forks import start_module
 from tests.servers import HOST, NotInstalled, free_port
 
 MOOT = [sys.executable, "-m", "moot"]
@@ -62,7 +62,7 @@ class Serving:
     def start(self):
         options = ["--board", self.board, "--port", str(self.port), "--tokens", str(self._tokens)]
         (said := self.log.with_suffix(".out")).write_text("")
-        self.process = start_moot(["serve", *options], said, self.log)
+        self.process = start_module(["moot", "serve", *options], outputs=(said, self.log))
         while self.url not in said.read_text():
             assert self.process.is_alive(), self.log.read_text()
             time.sleep(0.01)

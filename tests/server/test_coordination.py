@@ -57,8 +57,7 @@ async def test_a_waiter_that_hangs_up_leaves_the_queue(call, board):
     assert not (await board.refresh()).count(LockRequest)
 
 
-async def test_a_silent_agent_loses_its_lock(call, board, monkeypatch):
-    monkeypatch.setattr("moot.server._limits.AGENT_SECONDS", 1)
+async def test_a_silent_agent_loses_its_lock(clock, call, board):
     ada = await joined(call("ada"))
     assert (await ada.post(f"{B}/locks", json=FILE)).status_code == 201
     await until(board, lambda view: not locks(view))

@@ -93,8 +93,8 @@ async def test_what_the_protocol_forbids_is_refused(call):
     assert [response.status_code for response in refused] == [400, 400, 400, 415, 422]
 
 
-async def test_time_rows_and_the_queue_are_limited(call, monkeypatch):
-    monkeypatch.setattr("moot.server._limits.QUERY_SECONDS", 1.5)
+async def test_time_rows_and_the_queue_are_limited(call, monkeypatch, skip_ahead):
+    monkeypatch.setattr("moot.server._limits.QUERY_SECONDS", 60)
     monkeypatch.setattr("moot.server._limits.QUERIES_WAITING", 1)
     rita = call("rita")
 
@@ -103,7 +103,10 @@ async def test_time_rows_and_the_queue_are_limited(call, monkeypatch):
         query = f"SELECT {select} {{ {product} }}"
         return (await rita.get(SPARQL, params={"query": query})).json()
 
-    slow = await asyncio.gather(run("(COUNT(*) AS ?n)", 12), run("(COUNT(*) AS ?n)", 12))
-    assert sorted(one["code"] for one in slow) == ["over_limit", "too_many_queries"]
+    slow = [asyncio.create_task(run("(COUNT(*) AS ?n)", 12)) for _ in range(2)]
+    await asyncio.wait(slow, return_when=asyncio.FIRST_COMPLETED)
+    while (await asyncio.wait(slow, timeout=0.05))[1]:
+        skip_ahead(10)
+    assert sorted(one.result()["code"] for one in slow) == ["over_limit", "too_many_queries"]
     assert "10,000 rows" in (await run("*", 5))["detail"]
     assert len((await run("*", 4))["results"]["bindings"]) == 10_000

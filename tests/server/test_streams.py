@@ -8,6 +8,7 @@ import pytest
 import uvicorn
 
 from moot import Board, Fact, on
+from moot.coordination import Agent
 from moot.server import Server
 from tests.server.serving import B, bearer, events, evidence
 from tests.servers import HOST
@@ -74,10 +75,18 @@ async def test_a_reader_that_takes_nothing_is_dropped_and_can_resume(
     assert json.loads(following["data"])["entry"]["value"]["number"] == len(numbers)
 
 
-async def test_a_claim_whose_caller_hung_up_takes_no_task(client):
+async def test_a_claim_whose_caller_hung_up_takes_no_task(client, monkeypatch):
+    claim, waiting = Agent.claim, asyncio.Event()
+
+    async def noted(*arguments, **options):
+        waiting.set()
+        return await claim(*arguments, **options)
+
+    monkeypatch.setattr(Agent, "claim", noted)
     await client.put(f"{B}/agent", json={})
-    with pytest.raises(httpx.ReadTimeout):
-        await client.post(f"{B}/tasks/claim", json={"wait": 30}, timeout=0.2)
+    calling = asyncio.create_task(client.post(f"{B}/tasks/claim", json={"wait": 30}))
+    await waiting.wait()
+    calling.cancel()
     while 'route="claim_task"' not in (await client.get("/metrics")).text:  # noqa: ASYNC110
         await asyncio.sleep(0.02)
     assert 'route="claim_task",status="408"' in (await client.get("/metrics")).text

@@ -1,6 +1,7 @@
 """The three network stores, each beside the server that it talks to."""
 
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 
 from moot._core.stores.nats import NatsStore
 from moot._core.stores.postgres import PostgresStore
@@ -30,3 +31,14 @@ async def opened(url):
         yield store
     finally:
         await store.close()
+
+
+@contextmanager
+def impatient(store, seconds):
+    """Shorten an open store's timeout, for just the calls that are meant to time out."""
+    address = store._address
+    store._address = replace(address, timeout=seconds)
+    try:
+        yield
+    finally:
+        store._address = address

@@ -8,7 +8,7 @@ from moot import StoreError, StoreUnavailable
 from moot._core.stores.port import MAX_RECORD_BYTES
 from moot._core.stores.remote import MAX_CALLS
 from tests.servers import fresh
-from tests.stores.kinds import opened
+from tests.stores.kinds import impatient, opened
 
 
 async def until_waiting(store, board, after):
@@ -22,6 +22,7 @@ async def until_waiting(store, board, after):
 
 async def test_a_wake_up_is_pushed_and_is_for_one_board(remote_url):
     async with opened(remote_url) as reader, opened(remote_url) as writer:
+        await reader.wait("a board", 0, 3600)  # The first wait ends once the store has subscribed.
         waiting = await until_waiting(reader, "a board", 0)
         reader.head = None  # Polling would now fail.
         await writer.append("another", 1, b"x")
@@ -71,14 +72,15 @@ async def test_reads_survive_connections_that_died_while_idle(remote_url, proxy)
 
 
 async def test_a_silent_server_fails_every_queued_call_and_then_recovers(remote_url, proxy):
-    async with opened(proxy.reroute(remote_url) + "&timeout=1") as store:
+    async with opened(proxy.reroute(remote_url)) as store:
         await store.append("b", 1, b"x")
         proxy.flowing.clear()
-        async with asyncio.timeout(30):  # One timeout after another would take 125 s.
-            calls = (store.head("b") for _ in range(1000))
-            results = await asyncio.gather(*calls, return_exceptions=True)
+        with impatient(store, 0.5):
+            async with asyncio.timeout(30):  # One timeout after another would take a minute.
+                calls = (store.head("b") for _ in range(1000))
+                results = await asyncio.gather(*calls, return_exceptions=True)
         assert {type(result) for result in results} == {StoreUnavailable}
-        assert "no answer in 1 s" in str(results[0])
+        assert "no answer in 0.5 s" in str(results[0])
         proxy.flowing.set()
         assert await store.head("b") == 1
 

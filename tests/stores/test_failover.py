@@ -9,7 +9,7 @@ from redis import Redis as RedisClient
 from faults.proxy import Proxy
 from moot import Board, Fact, StoreError, StoreUnavailable
 from tests.servers import HOST, PgBouncer, Postgres, Redis, fresh, or_skip
-from tests.stores.kinds import opened
+from tests.stores.kinds import connect, impatient, opened
 from tests.stores.test_connections import until_waiting
 
 WAITING = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
@@ -36,8 +36,10 @@ async def until(condition):
 
 
 @pytest.mark.parametrize("interruption", [None, "pg_cancel_backend", "pg_terminate_backend"])
-async def test_a_post_is_not_acknowledged_while_the_standby_is_away(primary, interruption):
-    async with Board(url := fresh(primary.url) + "&timeout=0.4") as board:
+async def test_a_post_is_not_acknowledged_while_the_standby_is_away(
+    primary, interruption, skip_ahead
+):
+    async with Board(store := connect(url := fresh(primary.url))) as board:
         await board.post(Note(text="before"))
         primary.require_standby("away")
         try:
@@ -45,7 +47,9 @@ async def test_a_post_is_not_acknowledged_while_the_standby_is_away(primary, int
             await until(lambda: primary.sql(f"SELECT 1 {WAITING}"))
             if interruption:  # Either makes the commit visible, on this one disk.
                 primary.sql(f"SELECT {interruption}(pid) {WAITING}")
-            await asyncio.wait([posting], timeout=2)
+            with impatient(store, 0.4):
+                skip_ahead(5)  # The call under way times out too.
+                await asyncio.wait([posting], timeout=2)
             assert not posting.done()
             assert len(primary.sql(f"SELECT 1 {WAITING}")) <= 2
             if not interruption:
@@ -101,7 +105,7 @@ async def test_a_url_with_several_hosts_follows_the_primary():
         with socket.create_server((HOST, 0)) as silent:
             ports = silent.getsockname()[1], new.port, old.port
             hosts = ",".join(f"{HOST}:{port}" for port in ports)
-            async with Board(f"postgresql://moot@{hosts}/postgres?timeout=2") as board:
+            async with Board(f"postgresql://moot@{hosts}/postgres") as board:
                 await board.post(Note(text="before"))
                 with pytest.raises(StoreError, match="Connect to the primary"):
                     await Board(new.url).__aenter__()

@@ -191,18 +191,21 @@ async def test_nats_warns_of_an_old_cluster(version, warned, monkeypatch, caplog
     assert ("Use NATS 2.10.27" in caplog.text) == warned
 
 
-async def test_nats_asks_again_for_a_value_while_a_leader_is_elected(nats_url, monkeypatch):
+async def test_nats_asks_again_for_a_value_while_a_leader_is_elected(
+    nats_url, monkeypatch, skip_ahead
+):
     request, ignored = Link.request, []
 
     async def ignore_the_first(link, subject, *rest):
         if ".MSG.GET." in subject and not ignored:
             ignored.append(subject)
+            skip_ahead(30)
             await asyncio.Event().wait()
         return await request(link, subject, *rest)
 
-    monkeypatch.setattr(Link, "request", ignore_the_first)
-    async with opened(fresh(nats_url) + "&timeout=4") as store:
+    async with opened(fresh(nats_url) + "&timeout=100") as store:
         await store.put("b", "key", b"value")
+        monkeypatch.setattr(Link, "request", ignore_the_first)
         assert await store.get("b", "key") == b"value"
     assert ignored
 

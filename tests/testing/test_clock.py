@@ -20,12 +20,6 @@ class Done(Fact):
     n: int = 0
 
 
-@pytest.fixture
-async def clock():
-    with VirtualClock() as clock:
-        yield clock
-
-
 async def test_timers_and_the_times_of_entries_move_together(clock):
     @on(Every(DAY, times=3))
     async def daily() -> Done:

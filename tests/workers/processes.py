@@ -8,14 +8,19 @@ from moot.types import Presence
 from tests.forks import FORKS
 from tests.workers.team import until
 
-PATIENT, HASTY = 30, 1
-"""Timeouts, for tests in which no worker dies and for those in which one does."""
+PATIENT = 120
+"""A timeout that no test waits for, and that no busy machine reaches."""
 
 
 def _work(url, sources, options):
     async def main():
         stop = asyncio.Event()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+
+        def leave():
+            stop.set()
+            options["deps"].note("leave", 0)
+
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leave)
         async with Board(url) as board:
             await board.work(*sources, stop=stop, **options)
 
@@ -43,6 +48,11 @@ class Workers:
     def presence(self, process):
         present = self._board.view().all(Presence)
         return next((one.id for one in present if f":{process.pid} " in one.value.name), None)
+
+    async def declare_dead(self, process):
+        """Do at once what the other workers do after a timeout's silence."""
+        await self._board.refresh()
+        await self._board.retract(self.presence(process), "no heartbeat", author="moot")
 
     def kill_all(self):
         for process in self._started:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import signal
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,7 +65,8 @@ async def do(job: Job, turn) -> Done:
         case "held":
             await until(lambda: desk.released)
         case "frozen" if len(desk.calls("do")) == 1:
-            os.kill(os.getpid(), signal.SIGSTOP)
+            while not desk.released:
+                time.sleep(0.01)  # noqa: ASYNC251 - so that it cannot read of its own death
         case "fatal":
             await asyncio.sleep(0.05)
             os._exit(1)

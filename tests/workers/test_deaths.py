@@ -1,13 +1,10 @@
-"""Workers that die, stall, dawdle and are asked to stop."""
+"""Workers that die, stall and are asked to stop."""
 
 import asyncio
-import os
-import signal
 
 import pytest
 
 from tests.workers import team
-from tests.workers.processes import HASTY
 from tests.workers.team import Done, Job, Paid, until
 
 
@@ -22,12 +19,12 @@ async def first_to_call(desk, source, processes):
 
 
 async def test_a_dead_workers_claims_pass_on(board, workers, desk):
-    (doomed,) = await workers.start(1, team.do, concurrency=3, timeout=HASTY)
+    (doomed,) = await workers.start(1, team.do, concurrency=3, timeout=2)
     await board.post_many(Job(number=number, how="held") for number in range(3))
-    await until(lambda: len(desk.calls("do")) == 3)
-    (heir,) = await workers.start(1, team.do)
+    await until(lambda: len(desk.calls("do")) >= 3)
     doomed.kill()
     doomed.join()
+    (heir,) = await workers.start(1, team.do)
     desk.release()
     await board.quiet(60)
     assert finishers(board) == dict.fromkeys(range(3), heir.pid)
@@ -35,11 +32,12 @@ async def test_a_dead_workers_claims_pass_on(board, workers, desk):
 
 
 async def test_an_heir_reuses_what_the_dead_worker_paid_for(board, workers, desk):
-    processes = await workers.start(2, team.pay_then_wait, timeout=HASTY)
+    processes = await workers.start(2, team.pay_then_wait)
     await board.post(Job(number=0))
     doomed, _ = await first_to_call(desk, "paid", processes)
     doomed.kill()
     doomed.join()
+    await workers.declare_dead(doomed)
     desk.release()
     await board.quiet(60)
     assert len(desk.calls("pay")) == 1
@@ -48,24 +46,14 @@ async def test_an_heir_reuses_what_the_dead_worker_paid_for(board, workers, desk
     assert key == heirs_key
 
 
-async def test_a_slow_worker_that_is_alive_keeps_its_work(board, workers, desk):
-    processes = await workers.start(2, team.do, timeout=2 * HASTY)
-    await board.post(Job(number=0, how="held"))
-    slow, _ = await first_to_call(desk, "do", processes)
-    await asyncio.sleep(4 * HASTY)
-    desk.release()
-    await board.quiet(60)
-    assert desk.calls("do") == [(0, slow.pid)]
-    assert finishers(board) == {0: slow.pid}
-
-
 async def test_a_worker_declared_dead_is_refused_and_joins_again(board, workers, desk):
-    (frozen,) = await workers.start(1, team.do, timeout=HASTY)
+    (frozen,) = await workers.start(1, team.do)
     first_life = workers.presence(frozen)
     await board.post(Job(number=0, how="frozen"))
-    await until(lambda: not workers.presence(frozen))
+    await until(lambda: desk.calls("do"))
+    await workers.declare_dead(frozen)
     # Nobody has taken the job over, so only the fence can refuse this commit.
-    os.kill(frozen.pid, signal.SIGCONT)
+    desk.release()
     await until(lambda: finishers(board))
     assert desk.calls("do") == [(0, frozen.pid)] * 2
     assert workers.presence(frozen) not in (None, first_life)
@@ -77,7 +65,7 @@ async def test_stop_drains_and_leaves_the_rest(board, workers, desk):
     await board.post_many(Job(number=number, how="held") for number in range(5))
     await until(lambda: len(desk.calls("do")) == 2)
     leaving.terminate()
-    await asyncio.sleep(0.3)
+    await until(lambda: desk.calls("leave"))
     assert leaving.is_alive()
     desk.release()
     await until(lambda: leaving.exitcode is not None)
@@ -95,8 +83,10 @@ async def supervise(workers, board, **options):
     """Replace the worker whenever it dies, as a service manager does, until the board is quiet."""
     quiet = asyncio.create_task(board.quiet(60))
     while not quiet.done():
-        process = workers.launch(team.do, timeout=HASTY, **options)
+        process = workers.launch(team.do, **options)
         await until(lambda: quiet.done() or not process.is_alive())  # noqa: B023
+        if not process.is_alive():
+            await workers.declare_dead(process)
     await quiet
 
 

@@ -167,3 +167,18 @@ async def test_a_ruling_waits_for_a_conclusion_that_another_worker_has_in_hand(h
         assert board.view().page(Echo, history=True) == []
         await board.decide("smoke", "fog")
     assert values(board, Echo, "text") == ["fog"]
+
+
+async def test_a_slow_worker_that_is_alive_keeps_its_work(hall):
+    calls = []
+
+    @on(Note)
+    async def slow(note: Note) -> Echo:
+        calls.append(note.text)
+        await asyncio.sleep(20)
+        return Echo(text=note.text)
+
+    board, workers = hall
+    async with workers([slow], [slow], timeout=2):
+        await board.post(Note(text="x"))
+    assert calls == values(board, Echo, "text") == ["x"]
