@@ -1,13 +1,12 @@
 """The pieces that the commands' output is made of. All text passes through `printable`."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment
-from rich.table import Table
 from rich.text import Text
 
 from moot import (
@@ -90,28 +89,27 @@ class Page:
     def table(self, rows: Iterable[Sequence[Part]], indent: str = "", right: str = "") -> None:
         """Write rows in columns. Those with an `r` at their place in `right` align right."""
         cells = [[text(cell) for cell in row] for row in rows]
-        table = Table.grid()
         widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
-        shown = [place for place, width in enumerate(widths) if width]
-        for place in shown:
-            table.add_column(
-                width=min(widths[place], _WIDEST_COLUMN),
-                justify="right" if right[place : place + 1] == "r" else "left",
-                overflow="fold",
-            )
-        table.padding = (0, 2, 0, 0)
-        for row in cells:
-            table.add_row(*(row[place] for place in shown))
-        self.draw(table, indent)
+        # rich's Table would measure and wrap every cell, which takes most of a long list's time.
+        with self.console:  # Buffers the output.
+            for row in cells:
+                self.row(indent, *_aligned(row, widths, right))
 
     def draw(self, layout: RenderableType, indent: str = "") -> None:
-        """Write a table or a tree at its natural width, each line as `row` does."""
+        """Write a tree at its natural width, each line as `row` does."""
         options = self.console.options.update_width(_UNBOUNDED)
         for line in Segment.split_lines(self.console.render(layout, options)):
             self.row(indent, Text.assemble(*((one.text, one.style or "") for one in line)))
 
     def hint(self, purpose: str, command: str) -> None:
         self.say((f"{purpose}: ", FAINT), command)
+
+
+def _aligned(row: list[Text], widths: list[int], right: str) -> Iterator[Part]:
+    for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
+        if width:
+            gap = " " * (min(width, _WIDEST_COLUMN) - cell.cell_len)
+            yield from (gap, cell, "  ") if right[place : place + 1] == "r" else (cell, gap + "  ")
 
 
 def count(number: int, one: str, many: str = "") -> str:
@@ -137,8 +135,10 @@ def spell(value: object) -> str:
 def fields(data: dict[str, Any]) -> Text:
     """Return a value's fields on one line, without the empty ones."""
     filled = [(name, value) for name, value in data.items() if value not in (None, "", [], {})]
-    pairs = (text((f"{name}=", FAINT), clip(spell(value))) for name, value in filled[:_MOST_FIELDS])
-    return text(Text(" ").join(pairs), " …" * (len(filled) > _MOST_FIELDS))
+    parts: list[Part] = []
+    for name, value in filled[:_MOST_FIELDS]:
+        parts += (" ", (f"{name}=", FAINT), clip(spell(value)))
+    return text(*parts[1:], " …" if len(filled) > _MOST_FIELDS else "")
 
 
 def gist(entry: Entry[Fact]) -> Text:
