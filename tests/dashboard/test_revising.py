@@ -1,5 +1,7 @@
 """Forms and quorums, reads, redoing a source and comparing positions."""
 
+import re
+
 from playwright.async_api import expect
 from pydantic import BaseModel
 
@@ -36,14 +38,15 @@ async def test_a_form_is_filled_in_and_makes_a_quorum(page, main, board, dialog)
     asked = await board.post(Question(text="Refund?", form=Refund, quorum=2, to=["hana", "ivan"]))
     await board.answer(asked.id, by="ivan", values={"amount": 250, "urgent": False})
     await visit(page, "default/questions")
-    await expect(main).to_contain_text("2 people must choose the same. ivan has answered.")
+    await expect(main).to_contain_text("2 people must choose the same")
+    await expect(main.locator(".vote")).to_contain_text(re.compile("ivan answered.*amount250"))
     await click(page, "Fill in")
     await expect(dialog.get_by_label("Amount")).to_have_value("400")
     await dialog.get_by_label("Amount").fill("2,50")
     await dialog.get_by_label("Urgent").select_option("false")
     await dialog.get_by_label("Note").fill("agreed")
     await confirm(page, "Answer")
-    await expect(dialog).to_contain_text("Amount must be a number")
+    await expect(dialog).to_contain_text("Amount must be a whole number")
     await dialog.get_by_label("Amount").fill("250")
     await confirm(page, "Answer")
     await expect(main).to_contain_text("Nothing awaits a human")
@@ -58,10 +61,15 @@ async def test_reads_an_outdated_result_a_difference_and_a_redo(page, main, boar
     then, bill = board.view().position, board.view().latest(Bill)
     await visit(page, f"default/entries/{bill.id}")
     await expect(main.locator(".reads")).to_contain_text("Price")
-    await expect(main.locator(f'path.looked-up[data-to="{price.id}"]')).to_have_count(1)
+    await expect(main.locator(f'path[data-to="{price.id}"]')).to_have_class("read ")
+    await expect(main.locator(".node.root .beyond")).to_have_count(0)
     await board.post(Price(item="tea", cents=900), replaces=price.id)
     await expect(main.locator(".node.root .pill")).to_have_text("Outdated")
+    for view in ("questions", "overview"):
+        await visit(page, f"default/{view}")
+        await expect(main.locator(".banner")).to_contain_text("1 result is outdated")
     await board.run(billing)
+    await expect(main.locator(".banner")).to_have_count(0)
 
     await visit(page, f"default/history?since={then}")
     row = main.locator(".row", has_text="total: 900")

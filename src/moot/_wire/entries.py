@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from moot import BadInput, Entry, Fact, Outcome, View
-from moot.types import Status
+from moot.types import OpenQuestion, Status, Vote
 
 _LABEL = 240
 _PATH = 40
@@ -84,6 +84,21 @@ def of_outcome(found: Outcome) -> dict[str, Any]:
         for side in found.sides
     ]
     return shallow(found) | {"sides": sides}
+
+
+class VoteBody(BaseModel, title="Vote"):
+    """One person's answer to a question that is short of its quorum."""
+
+    by: str
+    choice: str
+    note: str
+    values: dict[str, Any] | None = Field(description="To agree, send the same.")
+
+
+def votes_on(view: View, question: OpenQuestion) -> list[VoteBody]:
+    """Return the votes so far, with the notes and values that the question leaves out."""
+    found = view.find(Vote, question=question.id) if question.votes else []
+    return [VoteBody.model_validate(entry.data) for entry in found]
 
 
 def shallow(record: Any) -> dict[str, Any]:

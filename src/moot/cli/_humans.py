@@ -6,7 +6,7 @@ import typer
 
 import moot
 from moot import Answer, BadInput, Board, Entry, Fact, Receipt, View, outcome
-from moot._wire.entries import of_entry, of_outcome, shallow
+from moot._wire.entries import of_entry, of_outcome, shallow, votes_on
 from moot._wire.facts import form_values, parse
 from moot.cli import _options as options
 from moot.cli._boards import Place, entry_id, only
@@ -23,6 +23,7 @@ from moot.cli._text import (
     entry_row,
     fields,
     moment,
+    spell,
     write_outcome,
 )
 from moot.types import OpenQuestion, Vote, WriteReason
@@ -59,9 +60,7 @@ def questions(
     view = place.visit(Board.refresh)
     found = moot.questions(view)
     if format is Format.JSON:
-        print_json(
-            [shallow(one) | {"grounds": list(map(of_entry, _grounds(one, view)))} for one in found]
-        )
+        print_json([_of_question(one, view) for one in found])
         return
     page = Page()
     for question in found:
@@ -71,6 +70,11 @@ def questions(
         page.hint("To answer", place.command("answer", "ID", "CHOICE", "--by", "NAME"))
     else:
         page.say("No question is open.")
+
+
+def _of_question(question: OpenQuestion, view: View) -> dict[str, Any]:
+    grounds, votes = map(of_entry, _grounds(question, view)), map(dict, votes_on(view, question))
+    return shallow(question) | {"grounds": list(grounds), "votes": list(votes)}
 
 
 def _grounds(question: OpenQuestion, view: View) -> list[Entry[Fact]]:
@@ -100,6 +104,11 @@ def _write_question(page: Page, question: OpenQuestion, view: View) -> None:
         page.say(
             ("  Quorum: ", FAINT), f"{question.quorum} must agree. So far: {votes or 'nobody'}"
         )
+        for vote in votes_on(view, question):
+            if vote.values is not None:
+                page.say(f"    {vote.by}", (" gave the values ", FAINT), spell(vote.values))
+            if vote.note:
+                page.say(f"    {vote.by}", (" noted ", FAINT), vote.note)
     if question.deadline:
         fallback = f", and then {question.fallback}" if question.fallback is not None else ""
         page.say(("  Deadline: ", FAINT), moment(question.deadline), fallback)

@@ -34,7 +34,13 @@ export async function send(path, { headers, ...options }, take) {
   }
 }
 
-const json = (response) => (response.status === 204 ? null : response.json());
+/** Parse JSON, keeping the digits of a whole number that is too long for a float. */
+export function parse(text) {
+  const exact = (_, value, { source = "" } = {}) => (/^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value);
+  return JSON.parse(text, /(^|[\s:,[-])\d{16}/.test(text) ? exact : undefined);
+}
+
+const json = async (response) => (response.status === 204 ? null : parse(await response.text()));
 
 export const get = (path, params, signal) => send(path + queryOf(params), { signal }, json);
 
@@ -74,7 +80,7 @@ async function readEvents(response, alive, heard) {
     rest = lines.pop();
     for (const line of lines) {
       if (line.startsWith("event: ")) name = line.slice(7);
-      else if (line.startsWith("data: ")) heard(name, JSON.parse(line.slice(6)));
+      else if (line.startsWith("data: ")) heard(name, parse(line.slice(6)));
     }
   }
 }

@@ -56,6 +56,9 @@ export function command({ me, board }, start) {
   ];
 }
 
+/** What the marks of a chart mean: `[class, text]` for each. */
+export const legend = (...marks) => h("span.legend", marks.map(([mark, text]) => h("span", h("i", { class: mark }), text)));
+
 export const note = (text) => h("p.note", text);
 
 export function entryRow(entry) {

@@ -9,7 +9,7 @@ const LONGEST = 5000;
 const ITEMS = 20;
 const DEEPEST = 4;
 
-const isObject = (value) => typeof value === "object" && value !== null;
+export const isObject = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON?.(value);
 const isBlank = (value) => value === "" || value === null || (isObject(value) && !Object.keys(value).length);
 
 export function fields(value, depth = 0) {

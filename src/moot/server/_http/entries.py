@@ -61,22 +61,18 @@ class Reason(BaseModel):
     depth: int
     reason: str = Field(description="Who made it fall or replaced it, and why.")
     grounds: list[Ground]
-    reads: list[str] = Field(description="The other nodes that it rests on, having read them.")
     more: int = Field(description="How many of its grounds were left out.")
 
     @classmethod
-    def of(cls, step: Step, shown: set[str]) -> Self:
+    def of(cls, step: Step) -> Self:
         why = step.why
-        cited = {id for one in why.justifications for id in (*one.because, *one.supports)}
-        reads = [one.id for one in why.grounds if one.id in shown and one.id not in cited]
         return cls(
             id=why.id,
             entry=brief(why.entry) if why.entry else None,
             depth=step.depth,
             reason=why.reason,
             grounds=step.grounds,
-            reads=reads,
-            more=len(why.grounds) - len(step.grounds) - len(reads),
+            more=step.more,
         )
 
 
@@ -194,8 +190,7 @@ async def explain_entry(
 ) -> Graph:
     """Give the graph of an entry's grounds, down to the input."""
     steps = trace(await _grounds(board, view, id), depth=depth, limit=limit)
-    shown = {step.why.id for step in steps}
-    return Graph(nodes=[Reason.of(step, shown) for step in steps])
+    return Graph(nodes=[Reason.of(step) for step in steps])
 
 
 @router.get("/{id}/grounds")

@@ -17,7 +17,7 @@ from moot import (
     outcomes,
     questions,
 )
-from moot._wire.entries import EntryBody, in_memory
+from moot._wire.entries import EntryBody, VoteBody, in_memory, votes_on
 from moot._wire.facts import form_values, parse
 from moot.types import (
     Assessment,
@@ -119,12 +119,13 @@ class QuestionBody(BaseModel, title="Question"):
     quorum: int = Field(description="How many different people must choose the same.")
     to: list[str] = Field(description="Who may answer. With none, any human may.")
     form: dict[str, Any] | None = Field(description="The JSON schema of an answer's `values`.")
-    votes: list[tuple[str, str]] = Field(description="Who has chosen what so far.")
+    votes: list[VoteBody] = Field(description="Who has chosen what so far.")
 
     @classmethod
     def of(cls, view: View, asked: OpenQuestion) -> Self:
         fields = {name: getattr(asked, name) for name in cls.model_fields}
-        return cls.model_validate(fields | {"rests_on": Cited.of(view, asked.rests_on)})
+        fields |= {"rests_on": Cited.of(view, asked.rests_on), "votes": votes_on(view, asked)}
+        return cls.model_validate(fields)
 
 
 class Answering(Body):

@@ -26,7 +26,11 @@ async def refused_answer(board: Board, question_id: str, receipt: Receipt) -> Re
         then = await board.view_at(question.position)
         grounds = [why.id for depth, why, _ in then.why(question_id).walk() if depth]
         # The input comes first, since it is the cause of the rest.
-        changes = _changes(then, now, reversed(grounds)) or _changes(then, now, [question_id])
+        changes = _changes(then, now, reversed(grounds))
+        if not changes:  # Something that its source found absent may have appeared.
+            found = await board.diff(then.position, now.position)
+            causes = [one.cause.id for one in found if one.before and one.before.id == question_id]
+            changes = _changes(then, now, [*causes, question_id])
     return _refusal(receipt, "What the question was about has changed.", changes)
 
 

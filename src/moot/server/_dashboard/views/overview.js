@@ -6,7 +6,7 @@ import { to } from "../route.js";
 import { count, dollars, number } from "../words.js";
 import { emitted } from "./emitted.js";
 import { lanes } from "./lanes.js";
-import { readSources } from "./sources.js";
+import { outdatedBanner, readSources } from "./sources.js";
 import { story } from "./timeline.js";
 import { subject } from "./verdicts.js";
 
@@ -25,6 +25,7 @@ export async function overview(context) {
   const work = diagnosis.sources.length > 0 && card("Who woke when", more(to("sources"), "Sources"), lanes(diagnosis.sources, context.params.at));
   const told = events.total > 0 && card("Timeline", more(to("timeline"), count(events.total, "event")), story(events.items));
   return [
+    outdatedBanner(context, diagnosis),
     figures(summary, diagnosis.sources),
     emitted(context),
     h(

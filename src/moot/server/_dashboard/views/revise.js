@@ -44,7 +44,7 @@ export function restore(context, entry) {
 export function redo(context, source) {
   context.confirm({
     title: "Redo this source?",
-    body: h("p", "A worker or the next run handles the triggers of ", h("b", source), " again, with its present code. No effect is repeated."),
+    body: h("p", "A worker or the next run handles the triggers of ", h("b", source), " again, with its present code. Its kept results, finished tool calls and lasting facts are not repeated."),
     preview: () => consequences(context, "/sources/redo", null, { source }),
     button: "Redo",
     submit: () => context.write("/sources/redo", { source }),
@@ -67,14 +67,16 @@ async function consequences(context, path, own, body) {
   };
   const section = (title, rows, last) => (rows.length > 0 || last) && h("section", h("h3", title), h("div.rows", rows, last));
   const unlisted = trial.count - trial.entries.length;
+  const other = own || settled.length ? "other " : "";
+  const cost = trial.tokens || trial.usd ? ` Last time that took ${count(trial.tokens, "token")} and ${dollars(trial.usd)}.` : "";
   return {
     gist: [settled.map((entry) => entry.id), trial.verdicts],
     content: [
       section("Decisions, answers and rulings", settled.map(line)),
       section("Verdicts", trial.verdicts.map(({ about, before, after }) => h("p.verdict", h("b", `${about}: `), `${before} becomes ${after}`))),
-      trial.redone > 0 && note(`Up to ${count(trial.redone, "activation")} will be done again. Last time that took ${count(trial.tokens, "token")} and ${dollars(trial.usd)}.`),
-      section(count(rest.length + unlisted, "other entry", "other entries"), rest.map(line), onward(LISTED)),
-      !others(trial).length && note("No other entry changes with it."),
+      trial.redone > 0 && note(`Up to ${count(trial.redone, "activation")} will be done again.${cost}`),
+      section(count(rest.length + unlisted, `${other}entry`, `${other}entries`), rest.map(line), onward(LISTED)),
+      !others(trial).length && note(`No ${other}entry changes with it.`),
     ],
   };
 }

@@ -1,7 +1,7 @@
 // Which source woke when, at what cost, and why each is not acting now.
 
 import { h } from "../dom.js";
-import { button, card, command, empty, facts, folded, more, note, pill, table, time, triggerLinks } from "../parts.js";
+import { button, card, command, empty, facts, folded, legend, more, note, pill, table, time, triggerLinks } from "../parts.js";
 import { to } from "../route.js";
 import { count, dollars, duration, number, phrase, region } from "../words.js";
 import { dropEnded, emitted } from "./emitted.js";
@@ -29,6 +29,13 @@ export async function readSources(context) {
   return found;
 }
 
+/** Lists and totals leave outdated results out, so a view that could pass for complete says so. */
+export function outdatedBanner({ params }, diagnosis) {
+  const total = params.at ? 0 : diagnosis.sources.reduce((sum, source) => sum + source.outdated, 0);
+  const text = [h("b", `${count(total, "result is", "results are")} outdated`), ", and left out until a worker or the next run has redone the work."];
+  return total > 0 && h("div.banner.line", { key: "outdated" }, h("p", text), more(to("sources"), "Sources"));
+}
+
 export async function sources(context) {
   const { diagnosis, why_not: held, work } = await readSources(context);
   if (!diagnosis.sources.length) {
@@ -50,7 +57,7 @@ export async function sources(context) {
     emitted(context),
     card(
       "Who woke when",
-      h("span.legend", h("i.swatch.good"), "done", h("i.swatch.plain"), "skipped", h("i.swatch.warn"), "redone", h("i.swatch.bad"), "failed"),
+      legend(["swatch good", "done"], ["swatch plain", "skipped"], ["swatch warn", "redone"], ["swatch bad", "failed"]),
       lanes(diagnosis.sources, context.params.at),
     ),
     diagnosis.symptoms.length > 0 && symptoms(diagnosis.symptoms),
