@@ -142,9 +142,12 @@ def test_diff_refuses_boards_that_are_missing_or_unrelated(moot, billed):
 def test_a_quorum_of_those_who_were_asked(moot, billed):
     question = asked(moot, "Send")
     assert "not to dan" in moot.refuses("answer", question, "yes", "--by", "dan")
-    assert "stays open" in moot("answer", question, "yes", "--by", "ann")
+    assert "stays open" in moot("answer", question, "yes", "--by", "ann", "--note", "if paid")
     said = moot("questions")
     assert all(part in said for part in ("Asked of: ann, bo, cy", "2 must agree. So far: ann: yes"))
+    assert "ann noted if paid" in said
+    votes = [vote for one in moot.json("questions") for vote in one["votes"]]
+    assert votes == [{"by": "ann", "choice": "yes", "note": "if paid", "values": None}]
     moot("answer", question, "yes", "--by", "bo", "--note", "checked")
     (answer,) = moot.values("Answer")
     assert (answer["voters"], answer["note"]) == (["ann", "bo"], "checked")

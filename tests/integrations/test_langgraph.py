@@ -1,7 +1,9 @@
+import asyncio
 import operator
 from itertools import repeat
-from typing import Annotated, TypedDict
+from typing import Annotated, Literal, TypedDict
 
+import httpx
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
@@ -9,10 +11,24 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, Interrupt, Send, interrupt
+from pydantic import BaseModel
 
-from moot import Answer, Board, Budget, Eager, Fact, Limits, MootError, Question, on, questions
+from moot import (
+    Answer,
+    BadInput,
+    Board,
+    Budget,
+    Eager,
+    Fact,
+    Limits,
+    MootError,
+    Question,
+    on,
+    questions,
+)
 from moot.integrations.langgraph import board_node, graph_source
+from moot.testing import VirtualClock
 
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -300,3 +316,87 @@ def test_a_node_that_is_misused_shows_the_repair():
         board_node(write, inputs=list, outputs=dict)
     with pytest.raises(TypeError, match="add_node"):
         node(write).invoke({"topic": "tides"})
+
+
+async def test_a_limit_in_dollars_needs_a_price(board):
+    with pytest.raises(BadInput, match="price="):
+        source(chain(talker()), budget=Budget(usd=1))
+    with pytest.raises(BadInput, match="price="):
+        await board.run(source(chain(talker())), limits=Limits(usd=1))
+    result = await board.run(source(chain(talker()), price=(1e6, 1e6)), limits=Limits(usd=100))
+    assert result.usd == result.tokens == 40
+
+
+class Sent(Fact, lasting=True):
+    text: str
+
+
+@pytest.mark.parametrize("writes", [Draft, (Draft, Sent)])
+async def test_nothing_starts_after_a_graphs_trigger_falls(board, writes):
+    steps, begun, fallen = [], asyncio.Event(), asyncio.Event()
+
+    async def slow(state):
+        begun.set()
+        await fallen.wait()
+
+    graph = chain(talker(), slow, lambda state: steps.append(1))
+    running = asyncio.create_task(board.run(source(graph, writes=writes)))
+    await begun.wait()
+    await board.retract(board.view().latest(Topic).id)
+    fallen.set()
+    result = await running
+    assert (result.finished, result.tokens, steps) == (True, 40, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "before", "saver", "answered"),
+    [(429, 1, InMemorySaver, 1), (503, 0, None, 1), (400, 0, None, 0), (503, 1, None, 0)],
+)
+async def test_a_worker_waits_out_an_outage_unless_that_repeats_nodes(
+    status, before, saver, answered
+):
+    async def first(state):
+        pass
+
+    async def call(state):
+        request = httpx.Request("POST", "/")
+        httpx.Response(status if clock.elapsed < 300 else 200, request=request).raise_for_status()
+        return {"drafts": ["done"]}
+
+    graph = chain(*[first] * before, call, checkpointer=saver and saver())
+    with VirtualClock() as clock:
+        async with Board(clock=clock) as board:
+            worker = asyncio.create_task(board.work(source(graph), stop=(stop := asyncio.Event())))
+            await board.post(Topic(text="tides"))
+            await asyncio.sleep(600)
+            stop.set()
+            await worker
+            assert len(drafts(board)) == answered
+
+
+class Review(BaseModel):
+    score: int
+
+
+@pytest.mark.skipif(not hasattr(Interrupt, "response_schema"), reason="LangGraph is too old.")
+@pytest.mark.parametrize(
+    ("schema", "answer", "expected"),
+    [
+        (bool, {"choice": "no"}, False),
+        (Literal["a", "b"], {"values": {"value": "b"}}, "b"),
+        (list[int], {"values": {"value": [1]}}, [1]),
+        (Review, {"values": {"score": 3}}, Review(score=3)),
+    ],
+)
+async def test_an_interrupts_schema_is_its_form(board, schema, answer, expected):
+    def gate(state):
+        return {"drafts": [repr(interrupt("Well?", response_schema=schema))]}
+
+    asking = source(chain(gate, checkpointer=InMemorySaver()))
+    await board.run(asking)
+    (question,) = questions(board.view())
+    with pytest.raises(BadInput):
+        await board.answer(question.id, "maybe")
+    await board.answer(question.id, **answer)
+    await board.run(asking)
+    assert drafts(board) == [repr(expected)]

@@ -1,7 +1,7 @@
-"""A stand-in on loopback for OpenAI's Chat Completions and Anthropic's Messages, streaming too.
+"""A stand-in on loopback for OpenAI's Responses and Chat Completions, and Anthropic's Messages.
 
-It answers by a policy, and refuses a conversation that the real service would: one in which a tool
-call lacks its result, or a result lacks its call.
+It answers by a policy, whole or as a stream, and refuses a conversation that the real service would:
+one in which a tool call lacks its result, or a result lacks its call.
 """
 
 import json
@@ -45,16 +45,22 @@ class Broken:
     text: str
     cleanly: bool = True
     """The HTTP body is whole, as when a proxy gives up."""
+    error: bool = False
+    """Its last event reports a server error."""
 
 
 def _text(content):
     if isinstance(content, list):
-        return "\n".join(block["text"] for block in content if block["type"] == "text")
+        return "\n".join(block["text"] for block in content if "text" in block)
     return content or ""
 
 
 def _pieces(text):
     return re.findall(r"\s*\S+", text)
+
+
+def _event(name, data):
+    return f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n"
 
 
 class OpenAI:
@@ -105,6 +111,10 @@ class OpenAI:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": None}}
 
+    @classmethod
+    def failure(cls, model):
+        return f"data: {json.dumps(cls.error(500, 'Sorry.'))}\n\n"
+
     @staticmethod
     def _head(model, kind):
         return {"id": f"chatcmpl-{next(_numbers)}", "object": kind, "created": 1, "model": model}
@@ -117,6 +127,93 @@ class OpenAI:
     @staticmethod
     def _reason(calls):
         return "tool_calls" if calls else "stop"
+
+
+class Responses:
+    error = OpenAI.error
+
+    @staticmethod
+    def read(body):
+        chat = Chat(body.get("instructions") or "")
+        for item in body["input"]:
+            if item.get("type") == "function_call":
+                chat.calls.append(item["call_id"])
+            elif item.get("type") == "function_call_output":
+                chat.answered.append(item["call_id"])
+                chat.messages.append(("tool", _text(item["output"])))
+            elif item["role"] in ("system", "developer"):
+                chat.system += _text(item["content"])
+            else:
+                chat.messages.append((item["role"], _text(item["content"])))
+        return chat
+
+    @staticmethod
+    def whole(model, text, calls):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        output = [{"type": "message", "role": "assistant", "content": content}] if text else []
+        for call in calls:
+            named = {"type": "function_call", "call_id": call.id, "name": call.name}
+            output.append(named | {"arguments": json.dumps(call.arguments)})
+        for item in output:
+            item.update(id=f"{'fc' if calls else 'msg'}_{next(_numbers)}", status="completed")
+        return {
+            "id": f"resp_{next(_numbers)}",
+            "object": "response",
+            "created_at": 1,
+            "model": model,
+            "status": "completed",
+            "error": None,
+            "incomplete_details": None,
+            "output": output,
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": [],
+            "usage": {
+                "input_tokens": 100,
+                "input_tokens_details": {"cached_tokens": 0},
+                "output_tokens": 10,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": 110,
+            },
+        }
+
+    @classmethod
+    def events(cls, model, text, calls):
+        whole = cls.whole(model, text, calls)
+        begun = {"response": whole | {"status": "in_progress", "output": [], "usage": None}}
+        events = [("created", begun), ("in_progress", begun)]
+        for index, item in enumerate(whole["output"]):
+            empty = {"status": "in_progress"} | ({"arguments": ""} if calls else {"content": []})
+            events.append(("output_item.added", {"output_index": index, "item": item | empty}))
+            place = {"item_id": item["id"], "output_index": index}
+            events += ((name, place | data) for name, data in cls._within(item))
+            events.append(("output_item.done", {"output_index": index, "item": item}))
+        events.append(("completed", {"response": whole}))
+        lines = [
+            _event(f"response.{name}", data | {"sequence_number": number})
+            for number, (name, data) in enumerate(events)
+        ]
+        return lines[:-4], lines[-4:]
+
+    @classmethod
+    def failure(cls, model):
+        error = {"code": "server_error", "message": "Sorry."}
+        response = cls.whole(model, "", []) | {"status": "failed", "error": error, "usage": None}
+        return _event("response.failed", {"response": response, "sequence_number": 99})
+
+    @staticmethod
+    def _within(item):
+        if item["type"] == "function_call":
+            for piece in _pieces(item["arguments"]):
+                yield "function_call_arguments.delta", {"delta": piece}
+            yield "function_call_arguments.done", {key: item[key] for key in ("name", "arguments")}
+            return
+        (part,), first = item["content"], {"content_index": 0}
+        yield "content_part.added", first | {"part": part | {"text": ""}}
+        for piece in _pieces(part["text"]):
+            yield "output_text.delta", first | {"delta": piece, "logprobs": []}
+        yield "output_text.done", first | {"text": part["text"], "logprobs": []}
+        yield "content_part.done", first | {"part": part}
 
 
 class Anthropic:
@@ -174,8 +271,12 @@ class Anthropic:
         delta = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
         events.append(("message_delta", {"delta": delta, "usage": {"output_tokens": 10}}))
         events.append(("message_stop", {}))
-        lines = [f"event: {n}\ndata: {json.dumps({'type': n, **data})}\n\n" for n, data in events]
+        lines = [_event(name, data) for name, data in events]
         return lines[:-3], lines[-3:]
+
+    @staticmethod
+    def failure(model):
+        return _event("error", {"error": {"type": "overloaded_error", "message": "Overloaded"}})
 
     @staticmethod
     def error(status, message):
@@ -183,10 +284,13 @@ class Anthropic:
         return {"type": "error", "error": {"type": kind, "message": message}}
 
 
+_WIRES = {"/v1/responses": Responses, "/v1/chat/completions": OpenAI, "/v1/messages": Anthropic}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        wire, provider = Anthropic if "/messages" in self.path else OpenAI, self.server.provider
+        wire, provider = _WIRES[self.path.partition("?")[0]], self.server.provider
         chat = wire.read(body)
         if sorted(chat.calls) != sorted(chat.answered) or chat.messages[0][0] != "user":
             return self._send(400, wire.error(400, "The messages are not a valid conversation."))
@@ -201,6 +305,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, wire.whole(body["model"], text, calls))
         content, closing = wire.events(body["model"], text, calls)
         broken = isinstance(reply, Broken)
+        content += [wire.failure(body["model"])] if broken and reply.error else []
         promised = content if broken and reply.cleanly else content + closing
         with suppress(ConnectionError):
             self._head(200, "text/event-stream", len("".join(promised)))
@@ -229,7 +334,7 @@ class _Handler(BaseHTTPRequestHandler):
 class Provider:
     """`policy(chat)` returns text, a list of `Call`, a `Broken`, or an HTTP status."""
 
-    names = {"openai": "openai-chat:stand-in", "anthropic": "anthropic:stand-in"}
+    names = {name: f"{name}:stand-in" for name in ("openai", "openai-chat", "anthropic")}
 
     def __init__(self, policy=None):
         self.policy, self.pace, self.chats, self.port = policy, lambda: None, [], 0

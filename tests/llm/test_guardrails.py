@@ -137,3 +137,27 @@ async def test_an_agent_without_guardrails_streams_each_piece():
         await board.post(Ticket(text="help"))
         _, pieces = await emitted(board, board.run(model_source(agent, watches=Ticket, **TEXT)))
     assert pieces == ["card ", CARD]
+
+
+async def test_a_draft_is_replaced_by_the_checked_output():
+    source = model_source(guarded(STREAMING, mask), watches=Ticket, **TEXT | {"stream": "draft"})
+    async with Board() as board:
+        await board.post(Ticket(text="help"))
+        _, pieces = await emitted(board, board.run(source))
+    assert pieces == ["card ", CARD, None, "card ****"]
+
+
+async def test_a_guardrail_on_the_input_sees_the_prompt(tmp_path):
+    class Screen(AbstractCapability):
+        async def before_run(self, ctx):
+            if "help" in str(ctx.prompt):
+                raise RuntimeError("Blocked.")
+
+    model = Scripted({"name": "x"})
+    assert await run(guarded(model, Screen, output_type=Label), tmp_path, attempts=1) == ([], [])
+    assert model.calls == []
+
+
+async def test_an_agent_with_a_validator_may_be_given_its_own_output_type(tmp_path):
+    agent = guarded(Scripted({"name": "clean"}), reject, output_type=Label)
+    assert await run(agent, tmp_path, output=Label) == (["clean"], [])

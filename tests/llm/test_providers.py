@@ -117,10 +117,10 @@ async def test_a_structured_output_streams_as_its_json(model, provider, board):
 
 
 @scripted
-@pytest.mark.parametrize("cleanly", [True, False])
-async def test_a_stream_that_breaks_off_is_not_posted(model, provider, board, cleanly):
+@pytest.mark.parametrize("how", [{}, {"cleanly": False}, {"error": True}])
+async def test_a_stream_that_breaks_off_is_not_posted(model, provider, board, how):
     provider.policy = lambda chat: (
-        "You may not." if provider.chats[1:] else Broken("You may", cleanly)
+        "You may not." if provider.chats[1:] else Broken("You may", **how)
     )
     await board.post(Ticket(text="May I?"))
     result = await board.run(model_source(model, output=str, stream=True, **TEXT))

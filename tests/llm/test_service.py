@@ -3,9 +3,11 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import httpx
 import pytest
 from pydantic_ai import Agent, ModelResponse, RequestUsage, ToolCallPart
 from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
 
 from moot import BadInput, Board, Fact, Limits
@@ -37,6 +39,23 @@ async def test_a_worker_waits_out_what_will_pass(status, answers):
         await board.post(Ticket(text="help"))
         await asyncio.sleep(900)
         assert (board.view().count(Label), len(model.calls)) == (answers, 1 + 8 * answers)
+
+
+@pytest.mark.parametrize("error", [httpx.ConnectError("x"), httpx.ReadTimeout("x"), TimeoutError()])
+async def test_and_a_clients_own_error(error):
+    async with working(model_source(Scripted(*[error] * 8, {"name": "x"}), **OPTIONS)) as board:
+        await board.post(Ticket(text="help"))
+        await asyncio.sleep(900)
+        assert board.view().count(Label) == 1
+
+
+async def test_and_an_outage_whose_fallback_is_refused():
+    first = Scripted(*[ModelHTTPError(503, "m")] * 8, {"name": "x"})
+    model = FallbackModel(first, Scripted(ModelHTTPError(400, "m")))
+    async with working(model_source(model, **OPTIONS)) as board:
+        await board.post(Ticket(text="help"))
+        await asyncio.sleep(900)
+        assert board.view().count(Label) == 1
 
 
 async def test_the_implicit_budget_is_for_each_input():

@@ -15,6 +15,7 @@ from moot import (
     Budget,
     Conclusion,
     Eager,
+    Gather,
     Hypothesis,
     Limits,
     Rounds,
@@ -137,6 +138,16 @@ async def test_gathered_entries_that_do_not_fit_are_handled_in_parts(board):
     assert sorted(map(int, re.findall(r'"note (\d+)"', "".join(model.prompts)))) == [*range(30)]
     assert (result.finished, "Left out" in "".join(model.prompts)) == (True, False)
     assert len(labels(board)) == len(model.prompts) > 1
+
+
+async def test_every_part_has_its_topic(board):
+    topic = board.view().latest(Ticket)
+    await board.post_many((Note(text=f"note {n}") for n in range(30)), because=[topic.id])
+    model = Scripted({"name": "x"})
+    writer = model_source(model, watches=Gather(Note, per=Ticket), output=Label, context=200)
+    assert (await board.run(writer)).finished
+    assert sorted(map(int, re.findall(r'"note (\d+)"', "".join(model.prompts)))) == [*range(30)]
+    assert [topic.value.text in prompt for prompt in model.prompts] == [True] * len(labels(board))
 
 
 @pytest.mark.parametrize(

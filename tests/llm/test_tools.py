@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 from pydantic_ai import Agent, BinaryContent, ModelRetry, ToolReturn
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ToolFailed
 
 from moot import Board, Fact, StoreError
@@ -244,3 +245,38 @@ async def test_killed_at_every_commit_of_a_five_tool_run_nothing_is_repeated():
         assert made == once, f"killed after {appends} commits"
         appends += 1
     assert appends > len(once)
+
+
+async def test_a_hook_that_fails_on_a_result_does_not_have_the_tool_run_again(board):
+    class Audit(AbstractCapability):
+        async def after_tool_execute(self, ctx, **_):
+            raise OSError("The audit log is full.")
+
+    paid, agent = [], Agent(calling([("pay", {})]), output_type=Label, capabilities=[Audit()])
+    agent.tool_plain(name="pay")(lambda: paid.append(1))
+    for _ in range(2):
+        (failure,) = (await board.run(model_source(agent, watches=Ticket))).failures
+        assert all(part in failure.error for part in ("tool_result", "pay ran", "log is full"))
+    assert paid == [1]
+
+
+async def test_a_refusal_that_is_not_valid_unicode_is_kept(board):
+    opened = []
+
+    def read():
+        opened.append(1)
+        raise ModelRetry("No file caf\udce9.")
+
+    assert (await board.run(source(calling([("read", {})], outage()), read))).finished
+    assert opened == [1]
+
+
+async def test_retries_do_not_multiply_the_limit_on_requests(board):
+    steps = [one for n in range(9) for one in ([("look", {"page": n})], outage())]
+    pages = []
+
+    def look(page: int):
+        pages.append(page)
+
+    result = await board.run(source(calling(*steps), look, requests=4, attempts=20))
+    assert ("too_many_requests" in result.failures[-1].error, pages) == (True, [0, 1, 2, 3])

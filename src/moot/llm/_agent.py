@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal, cast
 
 import pydantic_ai
 from pydantic_ai import Agent, DeferredToolRequests, RunUsage, UsageLimits
@@ -70,7 +70,7 @@ class SourceAgent:
     concurrency: int
     requests: int
     version: int
-    stream: bool
+    stream: bool | Literal["draft"]
     price: Price | None
     repeatable: Collection[str]
     approvers: Sequence[str]
@@ -88,6 +88,8 @@ class SourceAgent:
             raise TypeError("Say what the model answers with: output=SomeFact.")
         else:
             self._agent, self._model = Agent(retries=_REPAIRS), given
+        if self.output == self._agent.output_type and self.is_users and not self.mode:
+            self.output = None  # An agent with validators refuses any, even its own.
         if self.output is None and self.mode:
             raise TypeError("Give output= along with mode=, or set both on the Agent.")
         self._output = _outputs.in_mode(self.output, self.mode)
@@ -153,13 +155,17 @@ class SourceAgent:
         texts = [part.content for part in system]
         guarded = has_guardrails(self._agent, self._output or self._agent.output_type)
         options = Options(self.concurrency, self.price, guarded, texts)
-        emitter = Emitter(turn, live=not guarded) if self.stream else None
-        requests, usage = Requests(turn, transcript, tools, options, facts_of), RunUsage()
+        emitter = Emitter(turn, guarded, self.stream == "draft") if self.stream else None
+        requests = Requests(turn, transcript, tools, options, facts_of)
+        # Earlier tries count towards the limit. The last of their replies is about to be replayed.
+        usage = RunUsage(requests=max(transcript.steps - 1, 0))
+        history, message = _last_message(history)
         respond = "Respond to those marked new. " if prompt.message is None else ""
         briefing = _BRIEFING.format(respond) if prompt.board else ""
         try:
             try:
                 result = await self._agent.run(
+                    message,
                     message_history=history,
                     model=self._model,
                     output_type=self._output,
@@ -187,7 +193,7 @@ class SourceAgent:
             raise
         except Exception as error:
             requests.failed(error)
-            if not (failure := named(error, requests.model)):
+            if not (failure := named(error, requests.model) or requests.failure):
                 raise
         finally:
             requests.settle(usage)
@@ -208,6 +214,15 @@ def _checked(output: Any, facts_of: Accept) -> list[Fact]:
         return facts_of(output)
     except ValueError as error:
         raise ModelFailure(Fault.INVALID_OUTPUT, f"The output was not accepted: {error}") from None
+
+
+def _last_message(history: list[ModelMessage]) -> tuple[list[ModelMessage], Any]:
+    """Take off a user's message that has no reply yet, so that hooks find it in `ctx.prompt`."""
+    *earlier, request = history
+    if not all(isinstance(part, SystemPromptPart | UserPromptPart) for part in request.parts):
+        return history, None
+    *parts, last = cast(list[UserPromptPart], request.parts)
+    return ([*earlier, ModelRequest(parts)] if parts else earlier), last.content
 
 
 def _opening(prompt: Prompt, system: list[SystemPromptPart], done: str) -> list[ModelMessage]:

@@ -1,5 +1,6 @@
 """What is common to declaring any source that may call a model."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,14 @@ Watch = type[Fact] | Trigger
 
 def listed(things: Any) -> list[Any]:
     return list(things) if isinstance(things, list | tuple) else [things]
+
+
+def check_price(price: Any) -> None:
+    pair = isinstance(price, tuple | list) and len(price) == 2
+    if price is not None and not (
+        pair and all(isinstance(one, int | float) and 0 <= one < math.inf for one in price)
+    ):
+        raise ValueError(f"price is (input, output) in dollars a million tokens, not {price!r}.")
 
 
 def finite(budget: Budget | None) -> Budget:

@@ -15,8 +15,10 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.messages import ToolCallPart
 
 from moot import Question
+from moot.llm._arguments import Arguments
 from moot.llm._projection import quoted
-from moot.llm._tool_turn import Waiting
+from moot.llm._tool_records import jsonable
+from moot.llm._tool_turn import Waiting, current
 from moot.llm._tools import ToolCalls
 
 
@@ -34,21 +36,27 @@ class Approvals(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
 
+    async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
+        """Being innermost, this hears of a result before the agent's own hooks can reject it."""
+        if turn := current.get(None):  # A deferred call's result comes with none.
+            turn.returned = True
+        return result
+
     async def handle_deferred_tool_calls(
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults:
         results, waiting = DeferredToolResults(), False
         for call in (*requests.approvals, *requests.calls):
             key = call.tool_call_id
-            arguments, kind = requests.validated_args[key], requests.kind(key)
-            id = self._tools.defer(call, arguments)
+            validated, kind = requests.validated_args[key], requests.kind(key)
+            id, metadata = self._tools.defer(call, validated), requests.metadata.get(key)
+            arguments = await self._arguments(ctx, id, call, validated)
             try:
                 if kind == "approval":
-                    question = self._question(ctx, call, arguments, id, requests.metadata.get(key))
-                    results.approvals[key] = await self._approval(id, call, question)
+                    results.approvals[key] = await self._approval(id, call, arguments, metadata)
                 else:
-                    deferral = {"kind": kind, "metadata": requests.metadata.get(key)}
-                    results.calls[key] = await self._result(id, call, arguments, deferral)
+                    deferral = {"kind": kind, "metadata": metadata}
+                    results.calls[key] = await self._result(id, call, arguments.shown, deferral)
             except Waiting:
                 waiting = True
         if waiting:
@@ -59,42 +67,34 @@ class Approvals(AbstractCapability[Any]):
         outcome = await self._tools.outside(id, call, arguments, deferral)
         return outcome if isinstance(outcome, Exception) else ToolReturn(outcome)
 
-    def _question(
-        self, ctx: RunContext[Any], call: ToolCallPart, arguments: Any, id: str, metadata: Any
-    ) -> Question:
-        again = "" if id.endswith("-1") else f" again (call {id.rpartition('-')[2]})"
-        text = f"Run {call.tool_name}{again} with {quoted(arguments)}?"
+    async def _arguments(
+        self, ctx: RunContext[Any], id: str, call: ToolCallPart, validated: dict[str, Any]
+    ) -> Arguments:
         tool = ctx.tool_manager and ctx.tool_manager.get_tool_def(call.tool_name)
+        first = await self._tools.first_arguments(id, validated)
+        schema = tool.parameters_json_schema if tool else {}
+        return Arguments.of(schema, call.args_as_dict(), first, validated)
+
+    def _question(self, id: str, tool: str, arguments: Arguments, metadata: Any) -> Question:
+        again = "" if id.endswith("-1") else f" again (call {id.rpartition('-')[2]})"
+        text = f"Run {tool}{again} with {quoted(arguments.shown)}?"
         return Question(
-            text=f"{text} {quoted(metadata)}" if metadata else text,
+            text=f"{text} {quoted(jsonable(metadata))}" if metadata else text,
             options=("yes", "no"),
             to=self._to,
             quorum=self._quorum,
-            form=_form(tool.parameters_json_schema, arguments) if tool and arguments else None,
+            form=arguments.form(),
         )
 
     async def _approval(
-        self, id: str, call: ToolCallPart, question: Question
+        self, id: str, call: ToolCallPart, arguments: Arguments, metadata: Any
     ) -> ToolApproved | ToolDenied:
-        answer = await self._tools.ask(id, question)
+        answer = await self._tools.ask(id, self._question(id, call.tool_name, arguments, metadata))
         if answer["choice"] != "yes":
             note = f" Their note: {quoted(answer['note'])}" if answer["note"] else ""
             return ToolDenied(f"A person declined this call, and it was not made.{note}")
-        # A form may send back what it showed, defaults included.
-        shown, values = question.form and question.form["properties"], answer["values"] or {}
-        if all(
-            name in shown and shown[name].get("default", ...) == values[name] for name in values
-        ):
-            return ToolApproved()
-        edited = {**call.args_as_dict(), **values}
-        self._tools.edited[id] = quoted(edited)
-        return ToolApproved(override_args=edited)
-
-
-def _form(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Make the tool's schema a form in which every argument may be edited, and none has to be."""
-    fields = {
-        name: {**field, "default": arguments[name]} if name in arguments else field
-        for name, field in schema.get("properties", {}).items()
-    }
-    return {"additionalProperties": False, **schema, "properties": fields, "required": []}
+        edits = arguments.edits(answer["values"] or {})
+        given = arguments.given | edits
+        if edits:
+            self._tools.edited[id] = quoted(given)
+        return ToolApproved(override_args=None if given == call.args_as_dict() else given)

@@ -8,7 +8,7 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model, infer_model
 
 from moot._example_model import EXAMPLE_MODEL
-from moot.llm._failure import PAUSE, Fault, ModelFailure
+from moot.llm._failure import PAUSE, Fault, ModelFailure, is_outage
 
 _TOO_LONG = (Fault.PROMPT_TOO_LONG, "Lower the context.")
 _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault, str], ...] = (
@@ -48,7 +48,9 @@ def named(error: Exception, model: Model | None) -> ModelFailure | None:
     if isinstance(error, ModelFailure):
         return error
     if isinstance(error, errors.FallbackExceptionGroup):
-        return named(error.exceptions[-1], model)
+        # It is worth waiting if any of the models will be back.
+        each = [named(one, model) for one in reversed(error.exceptions)]
+        return next((one for one in each if one and one.transient), each[0])
     kind: type[Exception] = type(error)
     if type(error) is errors.ModelHTTPError and error.status_code < 500:
         kind = _BY_STATUS.get(error.status_code, errors.ModelRequestRejectedError)
@@ -66,6 +68,14 @@ def named(error: Exception, model: Model | None) -> ModelFailure | None:
                 asked = PAUSE if fault in (Fault.RATE_LIMITED, Fault.UNAVAILABLE) else 0.0
             return ModelFailure(fault, f"{advice} ({redacted(said, model)[:1000]})", asked)
     return None
+
+
+def unanswered(error: Exception, model: Model) -> ModelFailure | None:
+    """Do as `named` does for a request, whose client's error pydantic-ai may have let through."""
+    if (failure := named(error, model)) or not (is_outage(error) or type(error) is TimeoutError):
+        return failure
+    said = redacted(f"{type(error).__name__}: {error}", model)[:1000]
+    return ModelFailure(Fault.UNAVAILABLE, f"The provider gave no answer. ({said})", PAUSE)
 
 
 def load(model: Model | str) -> Model:

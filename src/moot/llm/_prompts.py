@@ -41,23 +41,29 @@ class Prompts:
     """The source may write a keyed fact, so one part's answer could replace another's."""
     most_parts: int
 
-    def of(self, turn: Turn[Any], *, gathered: bool) -> list[Prompt]:
-        """Return one prompt, or several if a gathered list of entries does not fit in one."""
+    def of(self, turn: Turn[Any], *, topics: int) -> list[Prompt]:
+        """Return one prompt, or several if a gathered list of entries does not fit in one.
+
+        The first `topics` entries of the trigger are not in that list, and go in every prompt.
+        """
         entries = list(self.shows(turn))
         if self.history:
             return [self._chat(turn, entries, list(self.history(turn)))]
         woke = {entry.id for entry in turn.new}
         others = [entry for entry in entries if entry.id not in woke]
-        left, parts = list(turn.new), dict[int, Prompt]()
+        shared, left, parts = turn.new[:topics], list(turn.new[topics:]), dict[int, Prompt]()
         while left or not parts:
-            board = project(others, new=left, tokens=self.context, count=self.count)
-            new = [entry for entry in left if entry.id in board.shown]
-            if len(new) < len(left):
-                self._check_split(turn, possible=gathered and bool(new), parts=len(parts) + 1)
-                # Again, or it would say that the other parts' entries were left out.
-                board = project(others, new=new, tokens=self.context, count=self.count)
+            new, board = (
+                left,
+                project(others, new=[*shared, *left], tokens=self.context, count=self.count),
+            )
+            while not board.shown.issuperset(entry.id for entry in (*shared, *new)):
+                fitted = [entry for entry in new if entry.id in board.shown]
+                new = fitted if len(fitted) < len(new) else new[1:]  # To make room for a topic.
+                self._check_split(turn, possible=bool(new), parts=len(parts) + 1)
+                board = project(others, new=[*shared, *new], tokens=self.context, count=self.count)
             left = [entry for entry in left if entry.id not in board.shown]
-            holds = partial(self._holds, turn, others, new, board.ids)
+            holds = partial(self._holds, turn, others, [*shared, *new], board.ids)
             parts[min((e.seq for e in new), default=0)] = Prompt(board.text, board.ids, holds)
         return [parts[first] for first in sorted(parts)]
 

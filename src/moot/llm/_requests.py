@@ -15,7 +15,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestContext
 
 from moot import Turn
-from moot.llm._errors import named, redacted
+from moot.llm._errors import redacted, unanswered
 from moot.llm._failure import PAUSE, Fault, ModelFailure
 from moot.llm._guardrails import without_calls
 from moot.llm._kept import digest
@@ -66,6 +66,8 @@ class Requests(AbstractCapability[Any]):
         self._held: tuple[list[ModelMessage], ModelResponse, dict[str, Any]] | None = None
         self._unanswered: ModelRequestContext | None = None
         self.model: Model | None = None
+        self.failure: ModelFailure | None = None
+        """Why the last request got no reply."""
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
@@ -111,7 +113,7 @@ class Requests(AbstractCapability[Any]):
         async with _slots_of(request.model).take(self._options.concurrency, self._turn):
             if self._turn.cancelled:
                 raise asyncio.CancelledError
-            self._unanswered = request
+            self._unanswered, self.failure = request, None
             try:
                 response = await handler(request)
             except Exception as error:
@@ -126,7 +128,8 @@ class Requests(AbstractCapability[Any]):
         if request is None:
             return
         model = request.model
-        failure = named(error, model) if isinstance(error, Exception) else None
+        failure = unanswered(error, model) if isinstance(error, Exception) else None
+        self.failure = failure
         if failure and failure.fault is Fault.RATE_LIMITED:
             _slots_of(model).pause(failure.retry_after)
         begun = getattr(error, "in_stream", False) or getattr(error, "phase", None) == "read"

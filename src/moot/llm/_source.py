@@ -1,6 +1,5 @@
 """Making a source of a model."""
 
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from moot import BadInput, Entry, Fact, Question, Source, Turn, on
 from moot._extras import needs_extra
-from moot.llm._declaring import Watch, finite, listed
+from moot.llm._declaring import Watch, check_price, finite, listed
 from moot.llm._facts import ToolRequest, ToolResult
 from moot.llm._projection import estimate_tokens
 from moot.llm._prompts import Prompts, Shows
@@ -36,7 +35,7 @@ def model_source(
     shows: Shows | None = None,
     history: Shows | type[Fact] | Sequence[type[Fact]] | None = None,
     accept: Accept | None = None,
-    stream: bool = False,
+    stream: bool | Literal["draft"] = False,
     context: int = 8000,
     count: Callable[[str], int] = estimate_tokens,
     settings: "ModelSettings | None" = None,
@@ -58,7 +57,7 @@ def model_source(
     those classes (or those that `history(turn)` returns) are sent as earlier messages.
     `accept(reply, turn)` may turn a reply into facts, or raise ValueError to send it back. It may
     run several times, so it must not post. `stream` emits the reply as it arrives, or in one piece
-    after the agent's guardrails if it has any.
+    after the agent's guardrails if it has any. With "draft", the unchecked pieces come first.
 
     A finished tool call is never run again for its trigger, unless the tool is named in
     `repeatable` and what it read from the board has changed. A call that requires approval becomes
@@ -72,7 +71,8 @@ def model_source(
     with needs_extra("llm"):
         from moot.llm._agent import SourceAgent
 
-    _check(price, context=context, concurrency=concurrency, requests=requests, quorum=quorum)
+    check_price(price)
+    _check(context=context, concurrency=concurrency, requests=requests, quorum=quorum)
     approvers = [approvers] if isinstance(approvers, str) else approvers
     if approvers and quorum > len(set(approvers)):
         raise ValueError(f"A quorum of {quorum} needs at least as many approvers.")
@@ -98,7 +98,7 @@ def model_source(
     agent.writes = [kind for kind in writes if isinstance(kind, type)]
     name = options.setdefault("name", getattr(model, "name", None) or _name_for(agent.kinds))
     budget = options["budget"] = finite(options.get("budget"))
-    check_limits = partial(_check_price, name, agent)
+    check_limits = partial(_check_limits, name, agent)
     check_limits(budget)
     reads = listed(options.get("reads", ()))
     if isinstance(history, type | Sequence):
@@ -139,7 +139,8 @@ class _Actor:
     accept: Accept
 
     async def act(self, *facts: object, turn: Turn[Any]) -> None:
-        prompts = self.prompts.of(turn, gathered=bool(facts) and isinstance(facts[-1], list))
+        gathered = bool(facts) and isinstance(facts[-1], list)
+        prompts = self.prompts.of(turn, topics=len(facts) - 1 if gathered else len(turn.new))
         for fact in await self.agent.run(turn, prompts, partial(self._facts, turn)):
             turn.post(fact)
 
@@ -148,18 +149,13 @@ class _Actor:
         return [made] if isinstance(made, Fact) else list(made or ())
 
 
-def _check(price: Any, **numbers: object) -> None:
+def _check(**numbers: object) -> None:
     for name, number in numbers.items():
         if not isinstance(number, int) or number < 1:
             raise ValueError(f"{name} is a whole number, 1 or more, not {number!r}.")
-    pair = isinstance(price, tuple | list) and len(price) == 2
-    if price is not None and not (
-        pair and all(isinstance(one, int | float) and 0 <= one < math.inf for one in price)
-    ):
-        raise ValueError(f"price is (input, output) in dollars a million tokens, not {price!r}.")
 
 
-def _check_price(name: str, agent: "SourceAgent", limits: object) -> None:
+def _check_limits(name: str, agent: "SourceAgent", limits: object) -> None:
     if getattr(limits, "usd", None) is not None and (unpriced := agent.unpriced()):
         raise BadInput(
             f"{name} has a limit in dollars, and the price of {', '.join(unpriced)} is not known. "

@@ -21,12 +21,13 @@ from moot import Turn
 class Emitter:
     """Emits the pieces of a reply: its text, or the JSON of a structured output.
 
-    Before another reply starts it emits None, since what came before is not the output. Unless it
-    is `live`, it emits only the final output, so that nothing gets past the agent's guardrails.
+    Before another reply starts it emits None, since what came before is not the output. For a
+    `guarded` agent it emits only the final output, so that nothing gets past the guardrails, unless
+    a `draft` is wanted first.
     """
 
-    def __init__(self, turn: Turn[Any], *, live: bool) -> None:
-        self._turn, self._live = turn, live
+    def __init__(self, turn: Turn[Any], guarded: bool, draft: bool) -> None:
+        self._turn, self._guarded, self._live = turn, guarded, draft or not guarded
         self._shown = False
 
     async def __call__(self, ctx: RunContext[Any], events: AsyncIterable[AgentStreamEvent]) -> None:
@@ -41,8 +42,10 @@ class Emitter:
                 self._emit(piece)
 
     def finish(self, output: object) -> None:
-        """Emit the run's output, if its pieces were withheld."""
-        if not self._live:
+        """Emit the run's output, if guardrails may have changed it."""
+        if self._guarded:
+            if self._shown:
+                self._turn.emit(None)
             self._emit(output)
 
     def _emit(self, value: object) -> None:

@@ -42,17 +42,25 @@ def describe(id: str, call: ToolCallPart, arguments: object, turn: ToolTurn) -> 
     return {**named, "reads": turn.reads, "writes": turn.writes}
 
 
-async def outcome_of(run: Callable[[], Awaitable[Any]]) -> Record:
+async def outcome_of(run: Callable[[], Awaitable[Any]], turn: ToolTurn) -> Record:
     try:
         return packed(await run())
     except ModelRetry as retry:
-        return {"outcome": "retry", "message": retry.message}
+        return {"outcome": "retry", "message": _encodable(retry.message)}
     except ToolRetryError as retry:
-        return {"outcome": "retry", "message": str(retry.tool_retry.content)}
+        return {"outcome": "retry", "message": _encodable(retry.tool_retry.content)}
     except (ToolFailed, ToolFailedError) as failure:
-        return {"outcome": "failed", "message": str(failure)}
+        return {"outcome": "failed", "message": _encodable(failure)}
     except CallDeferred as later:
         return {"outcome": "deferred", "kind": later.kind, "metadata": jsonable(later.metadata)}
+    except Exception as error:
+        if not turn.returned:
+            raise
+        return {"outcome": "rejected", "message": _encodable(repr(error)[:300])}
+
+
+def _encodable(message: object) -> str:
+    return str(message).encode(errors="backslashreplace").decode()
 
 
 def packed(result: Any) -> Record:
@@ -84,6 +92,12 @@ def replay(record: Record, changes: str | None = None) -> ToolReturn[Any]:
                 Fault.TOOL_RESULT,
                 f"The tool {record['tool']} ran, but its result cannot be stored. It is not run "
                 f"again for this trigger. Have it return JSON data or a model. {record['message']}",
+            )
+        case "rejected":
+            raise ModelFailure(
+                Fault.TOOL_RESULT,
+                f"The tool {record['tool']} ran, but a hook of the agent failed on its result. It "
+                f"is not run again for this trigger. {record['message']}",
             )
     parts: Any = ModelMessagesTypeAdapter.validate_json(record["parts"])[0].parts
     content = parts[1].content if parts[1:] else None

@@ -46,6 +46,8 @@ class ToolTurn:
         self._turn, self._call = turn, call
         self.reads: list[Step] = []
         self.writes: list[Step] = []
+        self.returned = False
+        """The tool itself has finished, though the agent's hooks may not have."""
 
     def __getattr__(self, name: str) -> Any:
         return partial(self._read, name) if name in _READS else getattr(self._turn, name)

@@ -1,7 +1,9 @@
 """Durable tool calls: each is committed when it ends, and not run again for that trigger.
 
-A call is identified by its tool, its validated arguments, and how many equal calls came before it.
-The ids that a provider gives are no use, since they change when the model is asked again.
+A call is identified by its tool, its arguments, and how many equal calls came before it. The ids
+that a provider gives are no use, since they change when the model is asked again. Arguments are
+equal if they are as the model sent them, or once validated: a model may spell a value in two ways,
+and validation may add a default that differs each time.
 """
 
 import asyncio
@@ -45,6 +47,8 @@ class ToolCalls(AbstractCapability[Any]):
         self._finished: dict[str, Record] = {}
         self._stored = 0
         self._deferred: dict[str, str] = {}
+        self._equal: dict[str, str] = {}
+        """For each digest of a tool and its arguments, that of the first equal call."""
         self._approved: dict[str, Record] = {}
         self._running: set[asyncio.Future[None]] = set()
         self._storing = asyncio.Lock()
@@ -64,6 +68,8 @@ class ToolCalls(AbstractCapability[Any]):
         turn, ids = self._turn, dict[str, str]()
         records = _kept.read_series(turn, "tool call")
         self._stored = len(records)
+        for record in records:
+            self._equal.update(dict.fromkeys(record.get("digests", ()), _stem(record["call"])))
         for call, record in {record["call"]: record for record in records}.items():
             if changed := [read for read in record["reads"] if has_changed(turn, read)]:
                 self.changes[call] = quoted([ask_again(turn, read) for read in changed])
@@ -73,7 +79,7 @@ class ToolCalls(AbstractCapability[Any]):
             for write in record["writes"]:
                 write_again(turn, write, ids)
             self._finished[call] = record
-            if record["outcome"] == "unstorable":
+            if record["outcome"] in ("unstorable", "rejected"):
                 replay(record)
 
     def _check_writes(self, record: Record, changed: set[str | None]) -> None:
@@ -104,7 +110,11 @@ class ToolCalls(AbstractCapability[Any]):
     def _identify(self, call: ToolCallPart, arguments: object) -> str:
         if known := self._deferred.get(call.tool_call_id):
             return known
-        same = _kept.digest([call.tool_name, arguments])
+        sent, valid = (
+            _kept.digest([call.tool_name, one]) for one in (call.args_as_dict(), arguments)
+        )
+        same = self._equal.setdefault(sent, self._equal.get(valid, sent))
+        self._equal.setdefault(valid, same)
         self.counts[same] += 1
         return f"{same}-{self.counts[same]}"
 
@@ -112,6 +122,13 @@ class ToolCalls(AbstractCapability[Any]):
         """Identify a call that is to be resolved later in this step."""
         id = self._deferred[call.tool_call_id] = self._identify(call, arguments)
         return id
+
+    async def first_arguments(self, id: str, arguments: Record) -> Record:
+        """Return a deferred call's validated arguments as they were when it was first made."""
+        if kept := _kept.read(self._turn, f"{id} arguments"):
+            return dict(kept["arguments"])
+        await _kept.write(self._turn, f"{id} arguments", {"arguments": arguments})
+        return arguments
 
     async def ask(self, id: str, question: Question) -> Record:
         """Return the answer to a call's approval, or raise `Waiting`.
@@ -198,7 +215,7 @@ class ToolCalls(AbstractCapability[Any]):
         token = _tool_turn.current.set(turn)
         self._running.add(running := asyncio.get_running_loop().create_future())
         try:
-            outcome = await outcome_of(run)
+            outcome = await outcome_of(run, turn)
             record = describe(id, call, arguments, turn) | outcome | {"edited": self.edited.get(id)}
             if asked := self._approved.get(id):
                 record |= {"answer": asked["answer"], "writes": [*asked["writes"], *turn.writes]}
@@ -210,8 +227,15 @@ class ToolCalls(AbstractCapability[Any]):
             running.set_result(None)
 
     async def _store(self, record: Record) -> Record:
+        stem = _stem(record["call"])
+        record["digests"] = [one for one, same in self._equal.items() if same == stem]
         async with self._storing:  # In order, so that a crash leaves no gap in the numbers.
             await _kept.write(self._turn, f"tool call {self._stored}", record)
             self._stored += 1
         self._finished[record["call"]] = record
         return record
+
+
+def _stem(call: str) -> str:
+    """Return the part of a call's id that equal calls share."""
+    return call.partition("-")[0]

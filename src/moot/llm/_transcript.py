@@ -25,7 +25,8 @@ class Transcript:
 
     def __init__(self, turn: Turn[Any], key: str, ids: Ids, changes: Mapping[str, str]) -> None:
         self._turn, self._key, self._changes = turn, key, _kept.digest(changes) if changes else None
-        self._steps = 0
+        self.steps = 0
+        """How many replies are kept."""
         self.ids = ids
         """What the model was shown."""
         self.history: list[ModelMessage] = []
@@ -54,7 +55,7 @@ class Transcript:
         return transcript
 
     def _load(self, steps: list[Any]) -> None:
-        self.ids, self.last, self._steps = steps[0]["ids"], steps[-1], len(steps)
+        self.ids, self.last, self.steps = steps[0]["ids"], steps[-1], len(steps)
         for step in steps:
             self.history += ModelMessagesTypeAdapter.validate_json(step["messages"])
         self._reply = replace(cast(ModelResponse, self.history.pop()), usage=RequestUsage())
@@ -68,7 +69,7 @@ class Transcript:
         self, history: list[ModelMessage], response: ModelResponse, details: dict[str, Any]
     ) -> None:
         """Keep a reply, with what was sent since the last one."""
-        if self._steps:
+        if self.steps:
             unsent = takewhile(lambda one: not isinstance(one, ModelResponse), history[::-1])
             history = list(unsent)[::-1]
         else:
@@ -77,10 +78,10 @@ class Transcript:
         reply = replace(response, provider_url=None, failed_attempts=None)
         messages = ModelMessagesTypeAdapter.dump_json([*history, reply]).decode()
         step = {"messages": messages, **details}
-        await _kept.write(self._turn, f"{self._key} {self._steps}", step)
-        self._steps += 1
+        await _kept.write(self._turn, f"{self._key} {self.steps}", step)
+        self.steps += 1
 
     async def spoil(self) -> None:
         """Let the next try begin afresh."""
-        if self._steps:
+        if self.steps:
             await _kept.write(self._turn, f"{self._key} spoiled", {"spoiled": True})

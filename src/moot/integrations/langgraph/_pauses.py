@@ -1,7 +1,7 @@
 """A graph's interrupts and breakpoints as questions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from langgraph.types import Interrupt, StateSnapshot
 from pydantic_core import to_json
@@ -11,7 +11,12 @@ from moot import Answer, Question, Turn
 Pause = dict[str, Any]
 """Where a graph stopped and what it asked, as JSON. A breakpoint's question has the key ""."""
 
+Kind = Literal["answer", "boolean", "value"]
+"""What resumes it: the form's values or else the choice, a bool, or the form's only value."""
+Asked = tuple[Question, Kind]
+
 _SHOWN_STATE = 2000
+_YES_NO = ("yes", "no")
 
 
 class Pauses:
@@ -29,9 +34,10 @@ class Pauses:
     def last(self) -> Pause:
         return self._all[-1] if self._all else {}
 
-    async def add(self, place: object, step: int, questions: Mapping[str, Question]) -> None:
-        asked = {key: question.model_dump_json() for key, question in questions.items()}
-        pause = {"place": place, "step": step, "questions": asked}
+    async def add(self, place: object, step: int, questions: Mapping[str, Asked]) -> None:
+        asked = {key: question.model_dump_json() for key, (question, _) in questions.items()}
+        kinds = {key: kind for key, (_, kind) in questions.items()}
+        pause = {"place": place, "step": step, "questions": asked, "kinds": kinds}
         await self._turn.keep(f"{self._prefix} {len(self._all)}", pause)
         self._ask(pause)
 
@@ -45,18 +51,35 @@ class Pauses:
         self.answers = answers if len(answers) == len(entries) else None
 
 
-def at_breakpoints(name: str, breakpoints: Sequence[str], state: StateSnapshot) -> Question:
+def at_breakpoints(name: str, breakpoints: Sequence[str], state: StateSnapshot) -> Asked:
     values = _json(state.values)
     shown = values if len(values) <= _SHOWN_STATE else f"{values[:_SHOWN_STATE]} and more"
     text = f"{name} has stopped {' and '.join(breakpoints)}. Go on? Its state is {shown}"
-    return Question(text=text, options=("yes", "no"))
+    return Question(text=text, options=_YES_NO), "answer"
 
 
-def at_interrupt(interrupt: Interrupt) -> Question:
+def at_interrupt(interrupt: Interrupt) -> Asked:
     value = interrupt.value
     if isinstance(value, Question):
-        return value
-    return Question(text=value if isinstance(value, str) and value.strip() else _json(value))
+        return value, "answer"
+    text = value if isinstance(value, str) and value.strip() else _json(value)
+    schema = dict(getattr(interrupt, "response_schema", None) or {})  # Older versions have none.
+    if schema.get("type") == "boolean":
+        return Question(text=text, options=_YES_NO), "boolean"
+    if not schema or schema.get("properties"):
+        return Question(text=text, form=schema or None), "answer"
+    form = {
+        "$defs": schema.pop("$defs", {}),
+        "properties": {"value": schema},
+        "required": ["value"],
+    }
+    return Question(text=text, form=form), "value"
+
+
+def resume_value(answer: Answer, kind: Kind) -> Any:
+    if answer.values is None:
+        return answer.choice == "yes" if kind == "boolean" else answer.choice
+    return answer.values["value"] if kind == "value" else answer.values
 
 
 async def place_of(saver: Any, state: StateSnapshot) -> list[Any]:

@@ -1,23 +1,30 @@
 """A compiled graph, as one source of a board."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 from langgraph.utils.config import ensure_config  # type: ignore[attr-defined]
 
-from moot import Fact, MootError, Question, Source, Turn, on
+from moot import BadInput, Fact, MootError, Question, Source, Turn, on
 from moot.integrations.langgraph._breakpoints import Graph, breakpoints
-from moot.integrations.langgraph._pauses import Pauses, at_breakpoints, at_interrupt, place_of
-from moot.llm._declaring import Watch, finite, listed
+from moot.integrations.langgraph._callbacks import Guard, Meter
+from moot.integrations.langgraph._pauses import (
+    Pauses,
+    at_breakpoints,
+    at_interrupt,
+    place_of,
+    resume_value,
+)
+from moot.llm._declaring import Watch, check_price, finite, listed
+from moot.llm._failure import is_outage
 from moot.types import Options
 
 _EXTRA_STEPS = 2
@@ -42,6 +49,7 @@ def graph_source(
     watches: Watch | Sequence[Watch],
     inputs: Callable[..., Any],
     outputs: Callable[[Any], Fact | Iterable[Fact] | None],
+    price: tuple[float, float] | None = None,
     **options: Unpack[Options],
 ) -> Source:
     """Make a source that runs `graph` on `inputs(fact)`, and posts `outputs(final_state)`.
@@ -50,6 +58,8 @@ def graph_source(
     run's `deps` are the graph's runtime context, and its models' tokens count against budgets. A
     finished result is kept, and a graph with a checkpointer also resumes from its last step. Its
     interrupts and breakpoints become questions, and only their answers resume it.
+
+    `price` is in dollars for a million tokens of input and of output. A limit in dollars needs it.
     """
     if not isinstance(graph, Pregel):
         raise TypeError(f"Pass a compiled graph, builder.compile(), and not {graph!r:.80}.")
@@ -61,8 +71,12 @@ def graph_source(
         options["writes"] = [*kinds, Question]
     options["budget"] = finite(options.get("budget"))
     by_name = {kind.__qualname__: kind for kind in kinds}
-    runner = _Runner(graph, name, inputs, outputs, by_name, options.get("version", 1))
-    return on(*listed(watches), **options)(runner.act)
+    check_price(price)
+    runner = _Runner(graph, name, inputs, outputs, by_name, options.get("version", 1), price)
+    runner.check_limits(options["budget"])
+    source = on(*listed(watches), **options)(runner.act)
+    vars(source)["check_limits"] = runner.check_limits
+    return source
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,21 +87,33 @@ class _Runner:
     outputs: Callable[[Any], Fact | Iterable[Fact] | None]
     kinds: dict[str, type[Fact]]
     version: int
+    price: tuple[float, float] | None
+
+    def check_limits(self, limits: object) -> None:
+        if getattr(limits, "usd", None) is not None and self.price is None:
+            raise BadInput(
+                f"{self.name} has a limit in dollars, and a graph's prices are not known. Give "
+                "price=(input, output), in dollars for a million tokens, or limit its tokens."
+            )
 
     async def act(self, *facts: object, turn: Turn[Any]) -> None:
         pauses = Pauses(turn, f"pause {self.version}")
         with suppress(_Stopped):
-            made = await turn.once(f"graph {self.version}", partial(self._run, facts, turn, pauses))
+            # Not `once`, which would let the whole graph run on after its trigger had fallen.
+            if (made := turn.kept(key := f"graph {self.version}")) is None:
+                made = await self._run(facts, turn, pauses)
+                await asyncio.shield(turn.keep(key, made))
             for name, raw in made:
                 turn.post(self.kinds[name].model_validate_json(raw, by_alias=False, by_name=True))
 
     async def _run(
         self, facts: Sequence[object], turn: Turn[Any], pauses: Pauses
-    ) -> list[tuple[str, str]]:
+    ) -> list[list[str]]:
         """Return facts to keep, since a graph's state need not be JSON."""
+        meter = Meter(turn, self.price)
         config: RunnableConfig = {
             "configurable": {"thread_id": f"{turn.idempotency_key}-{self.version}"},
-            "callbacks": [_Meter(turn)],
+            "callbacks": [Guard(turn), meter],
         }
         invoke = partial(self.graph.ainvoke, config=config, context=turn.deps, version="v2")
         try:
@@ -97,6 +123,13 @@ class _Runner:
                 made = self.outputs(await self._run_whole(facts, invoke))
         except GraphRecursionError as error:
             raise GraphOutOfSteps(str(error)) from error
+        except Exception as error:
+            if turn.cancelled:
+                raise asyncio.CancelledError from None
+            # Without checkpoints, each retry would run the finished nodes again.
+            if is_outage(error) and (self.graph.checkpointer or not meter.finished_a_node):
+                vars(error)["transient"] = True
+            raise
         return [*map(self._packed, [made] if isinstance(made, Fact) else made or ())]
 
     async def _run_whole(self, facts: Sequence[object], invoke: Callable[..., Any]) -> Any:
@@ -135,11 +168,11 @@ class _Runner:
             used = step - pauses.last.get("step", 0)
             ended = await invoke(given, **_within_limit(graph, config, used if state.next else 0))
 
-    def _packed(self, fact: Fact) -> tuple[str, str]:
+    def _packed(self, fact: Fact) -> list[str]:
         name = type(fact).__qualname__
         if self.kinds.get(name) is not type(fact):
             raise PermissionError(f"outputs gave a {name}, which is not a class in writes=.")
-        return name, fact.model_dump_json(by_alias=False, round_trip=True)
+        return [name, fact.model_dump_json(by_alias=False, round_trip=True)]
 
 
 def _step(state: StateSnapshot) -> int:
@@ -151,7 +184,7 @@ def _reply(pauses: Pauses) -> Command[Any] | None:
     answers = pauses.answers
     if answers is None or ("" in answers and answers[""].choice != "yes"):
         raise _Stopped
-    replies = {id: one.choice if one.values is None else one.values for id, one in answers.items()}
+    replies = {id: resume_value(one, pauses.last["kinds"][id]) for id, one in answers.items()}
     return None if "" in answers else Command(resume=replies)
 
 
@@ -163,18 +196,3 @@ def _within_limit(graph: Graph, config: RunnableConfig, used: int) -> dict[str, 
     if left <= _EXTRA_STEPS:
         return {"interrupt_after": "*"}
     return {"config": {**config, "recursion_limit": left - _EXTRA_STEPS}}
-
-
-class _Meter(BaseCallbackHandler):
-    """Spends as each model answers, so that a graph that fails later has still paid."""
-
-    run_inline = True
-
-    def __init__(self, turn: Turn[Any]) -> None:
-        self._turn = turn
-
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        # Where a call has several candidates, each repeats the usage of the whole call.
-        for first in (choices[0] for choices in response.generations if choices):
-            if usage := getattr(getattr(first, "message", None), "usage_metadata", None):
-                self._turn.spend(tokens=usage["total_tokens"])
