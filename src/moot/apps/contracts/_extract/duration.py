@@ -7,6 +7,7 @@ gives nothing, and neither does a renewal.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from moot.apps.contracts._extract.dates import MAY, ORDINALS, Dated, runs_until, shifted
@@ -21,6 +22,7 @@ from moot.apps.contracts._facts import (
     START_OF_THE_TERM,
     Candidate,
     Clause,
+    Field,
     Lookup,
 )
 
@@ -33,6 +35,7 @@ _KIND = (
     r"|licen[cs]e|employment|cooperation|subscription|consulting|engagement|services?|contractual"
     r"|tenancy|rental)"
 )
+_OF_A_KIND = rf"(?:(?:{_KIND}|[\w-]+(?: \(\d+\))?[ -](?:year|month)) ){{0,2}}"
 _WHOLE = (
     rf"{_THIS}|(?:lease|agreement|contract)(?= ?[:|])|"
     r"(?:(?:the|this|such|your|\w+['’]s|the \w+['’]s) )?(?:employment|engagement"
@@ -42,10 +45,10 @@ _WHOLE = (
 )
 _SUBJECT = re.compile(
     r"(?<![a-z])(?=[a-z\"“])(?:"
-    rf"""(?:(?:the|this|its|all) )?["“]?(?:{_KIND} ){{0,2}}(?:terms?|duration|period"""
+    rf"""(?:(?:the|this|its|all) )?["“]?{_OF_A_KIND}(?:terms?|duration|period"""
     r"""|validity(?: period)?|period of performance)["”]?"""
     rf" (?:of|for|under) (?:{_WHOLE})"
-    rf"""|(?:(?:the|this|its) ["“]?|["“])(?:{_KIND} ){{0,2}}term\b["”]?"""
+    rf"""|(?:(?:the|this|its) ["“]?|["“]){_OF_A_KIND}term\b["”]?"""
     r"""(?! (?:of|for|loan|sheet)\b| ["“])(?: hereof)?"""
     r"|the (?:tenancy|employment|engagement|appointment)(?= (?:shall|will|is|[a-z]+s (?:on|from)))"
     r"|(?P<it>it)(?= (?:shall|will|is|[a-z]+s)\b)"
@@ -75,12 +78,12 @@ _OPENS = re.compile(
 _AND_LONGER = re.compile(r",? (?:and|plus),? (?:for|thereafter|during|an? (?:\w+ )?period)\b")
 _HINT = re.compile(
     r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
-    r"|continu|extend|\bceas|\blaps|\bruns?\b|binding|\blasts?\b"
+    r"|continu|extend|\bceas|\blaps|\bruns?\b|binding|\blasts?\b|operati(?:ve|on on)"
 )
 # A clause with none of these says nothing of the term. They are quicker to look for than `_HINT`.
 _STEMS = str.split(
     "term duration period commenc begin start effect force expir end valid continu ceas laps run "
-    "binding last"
+    "binding last operati"
 )
 # Names and provisos, which may stand anywhere in the sentence.
 _ASIDE = re.compile(
@@ -110,9 +113,9 @@ _AN_OFFER = re.compile(r"this (?:\w+ )?(?:offer|quot\w+|proposal|tender|bid)\b")
 _BEGINS = re.compile(
     r"\b(?:(?:commenc|begin|start)(?:e|es|s|ing|ning)?(?: effective| with effect"
     r"| (?:\w+ )?(?:employment|work)(?: with (?:us|the \w+))?)?"
-    r"|(?:deemed to )?have commenced"
+    r"|(?:deemed to )?have commenced|into operation"
     r"|effective(?: and binding| immediately| retroactively)?|operative"
-    r"|(?:into|in|takes?|ha(?:ve|s)) (?:full |legal )?(?:force|effect)(?: and effect)?"
+    r"|(?:into|in|take[sn]?|ha(?:ve|s)) (?:full |legal )?(?:force|effect)(?: and effect)?"
     r"(?: immediately)?"
     r"|binding(?: (?:up)?on (?:the|both) parties)?)"
     r"(?: and (?:shall |will )?(?:be(?:come)? |be deemed )?(?:effective|binding))?,? +"
@@ -122,6 +125,11 @@ _BEGINS = re.compile(
     r"|(?:\b(?:be|is|run|runs|extend|valid|period|term|means|continue)|:) +from +"
     r"|\bis +(?=the effective date)"
 )
+_BEGINS_LATER = re.compile(
+    r"\b(?:effective|takes? effect|into (?:force|effect)|commences?|begins?|starts?) "
+    r"(?:on the (?:date|day) (?:that is|which is|falling) )?$"
+)
+_CALLED_THE_TERM = re.compile(r""",? \((?:the )?["“](?:initial |contract |lease )?term["”]\)""")
 _AT_ONCE = re.compile(r"\b(?:effective|takes? effect|into (?:force|effect)) immediately(?:\.| and)")
 _NO_START = re.compile(
     r"(?:the )?(?:part(?:y|ies)|each|both|all|any|and|its|their|respect|regard|accordance)\b"
@@ -228,12 +236,21 @@ def find_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Candidate 
     for statement in _statements(clause.text, text):
         reader = reader or _Reader(clause, text, dates)
         yield from reader.read(statement)
+    for first, last in pairwise(dates):
+        if _CALLED_THE_TERM.match(text, last.end) and runs_until(text, first, last):
+            yield from _stated(clause, first, "effective_date", _START - 0.05)
+            yield from _stated(clause, last, "end_date", _SURE - 0.05)
     if clause.amendment and (extension := _EXTENDS.search(text)):
         yield from _Reader(clause, text, dates).extension(extension)
     for cue in _TERMINATED.finditer(text) if clause.amendment else ():
-        if (dated := date_at(text, cue.end(), dates)) and dated.value:
-            where = quoted_around(clause, dated.start, dated.end)
-            yield Candidate(**where, field="end_date", value=str(dated.value), confidence=0.87)
+        if dated := date_at(text, cue.end(), dates):
+            yield from _stated(clause, dated, "end_date", 0.87)
+
+
+def _stated(clause: Clause, dated: Dated, field: Field, confidence: float) -> Iterator[Candidate]:
+    if dated.value:
+        where, confidence = quoted_around(clause, dated.start, dated.end), round(confidence, 2)
+        yield Candidate(**where, field=field, value=str(dated.value), confidence=confidence)
 
 
 def _without_asides(text: str) -> str:
@@ -303,13 +320,29 @@ class _Reader:
             + whole[said.sentence_end :]
         )
         if said.weight == 1:
-            yield from self._starts(said)
+            yield from [*self._delayed_start(said)] or self._starts(said)
         # "The later of" after the start leaves the end open.
         if _LATER.search(self._text, max(self._start.end + 5, said.body), said.end):
             return
         ends = [*self._stated_ends(said), *self._counted_ends(said)]
+        ends = ends or [*self._length_in_the_subject(said)]
         if len(ends) == 1 or not _EARLIER.search(self._text, said.body, said.end):
             yield from ends
+
+    def _delayed_start(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        """Read "takes effect thirty days after signing"."""
+        for length in (one for one in self._lengths if said.body <= one.start < said.end):
+            cue = _BEGINS_LATER.search(self._text, said.body, length.start)
+            if not cue or _ENDS_AT.search(self._text, said.body, length.start):
+                continue
+            if re.match(" (?:after|following) ", self._text[length.end : length.end + 11]):
+                since = self._since(length)
+                if length.business_days or not (since.day or since.term):
+                    yield from self._start_on(Start(since.end), _START, 0.75)
+                else:
+                    yield from self._count(length, since, 0, 0.75, "effective_date")
+                self._start = Start(since.end, term=EFFECTIVE_DATE)
+                return
 
     def _starts(self, said: _Statement) -> Iterator[Candidate | Lookup]:
         text = self._text
@@ -385,15 +418,9 @@ class _Reader:
                 and text[dated.start] != " "
                 and not _ON_A_CONDITION.match(text, dated.end)
             ):
-                yield self._end_on(dated, _SURE * said.weight)
+                yield from _stated(self._clause, dated, "end_date", _SURE * said.weight)
                 yield from self._length_beside(dated)
             before = dated
-
-    def _end_on(self, dated: Dated, confidence: float) -> Candidate:
-        where = quoted_around(self._clause, dated.start, dated.end)
-        return Candidate(
-            **where, field="end_date", value=str(dated.value), confidence=round(confidence, 2)
-        )
 
     def _length_beside(self, dated: Dated) -> Iterator[Candidate | Lookup]:
         """In "from 1 May to 30 April (two years)", the length is a second reading of the end."""
@@ -404,6 +431,12 @@ class _Reader:
                 and self._whole[length.end : length.end + 1] in ").,"
             ):
                 yield from self._count(length, self._start, -1, _COUNTED)
+
+    def _length_in_the_subject(self, said: _Statement) -> Iterator[Candidate | Lookup]:
+        """Read "the one-year term begins on 1 May"."""
+        for length in self._lengths:
+            if said.start <= length.start < said.body < self._start.end:
+                yield from self._count(length, self._start, -1, _COUNTED * said.weight)
 
     def _counted_ends(self, said: _Statement) -> Iterator[Candidate | Lookup]:
         text = self._text
@@ -444,19 +477,17 @@ class _Reader:
         return start_at(text, since.end(), self._dates)
 
     def _count(
-        self, length: Length, since: Start, days: int, confidence: float
+        self, length: Length, since: Start, days: int, confidence: float, field: Field = "end_date"
     ) -> Iterator[Candidate | Lookup]:
         where = quoted_around(self._clause, length.start, max(since.end, length.end))
         confidence, days = round(confidence, 2), length.days + days
         if since.day:
             value = shifted(since.day, length.months, days).isoformat()
-            yield Candidate(
-                **where, field="end_date", value=value, how="counted", confidence=confidence
-            )
+            yield Candidate(**where, field=field, value=value, how="counted", confidence=confidence)
         elif since.term:
             yield Lookup(
                 **where,
-                field="end_date",
+                field=field,
                 term=since.term,
                 months=length.months,
                 days=days,
@@ -481,7 +512,7 @@ class _Reader:
             cues = re.finditer(rf"{_ENDS_AT.pattern}|\bto +", text[: dated.start][-80:])
             floor = max(dated.start - 80, 0)
             if dated.value and any(date_at(text, floor + cue.end(), [dated]) for cue in cues):
-                yield self._end_on(dated, _SURE + 0.02)
+                yield from _stated(self._clause, dated, "end_date", _SURE + 0.02)
                 return
         for length in (one for one in self._lengths if extends.end() <= one.start < last):
             since = self._since(length)

@@ -8,7 +8,9 @@ from moot.apps.contracts._facts import Clause, Place, place
 # A pattern that opens with a set of characters lets the engine skip to them.
 _END = re.compile(
     r"""[.。！？\n](?:(?<!\.)|(?<!\b[A-Z]\.)(?<!\b(?:No|Co|St|Mr|Ms|Dr|Ft)\.)"""
-    r"""(?<!\b(?:Inc|Ltd|INC|LTD|Ave)\.)(?<!\bCorp\.)["”)]?(?= ["“(]?[A-Z]))"""
+    r"""(?<!\b(?:Inc|Ltd|INC|LTD|Ave)\.)(?<!\bCorp\.)"""
+    r"(?!(?<=[ap]\.m\.) \(?(?:(?:[A-Z]\w+ ){1,3}[Tt]ime|[A-Z]{2,3}[TC])\b)"  # a time zone follows
+    r"""["”)]?(?= ["“(]?[A-Z]))"""
 )
 _REACH = 400
 _OPENING = 12_000

@@ -34,6 +34,7 @@ SIGNING = re.compile(
     rf"|each) part\w+ (?:ha(?:s|ve) |to )?)?{_SIGNED}"
     r"(?: by (?:both|all|each|the last)\b)?"
     r"|(?:the )?(?:last|later|latest) (?:of the (?:two )?)?(?:signature )?dates? (?:\w+ ){0,3}below"
+    r"|its date\b(?! of)"
 )
 _CONDITIONAL = re.compile(
     r"[^.;]{0,70}?\b(?:and|subject to|conditional (?:up)?on) (?:\w+ ){0,4}?(?:approv|receipt"
