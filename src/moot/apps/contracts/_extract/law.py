@@ -78,7 +78,7 @@ _OF = re.compile(
     r"(?:(?:the )?(?:state|commonwealth) of|(?:of|in) and (?:of|in|for)|of"
     r"|(?:in (?:force|effect)|applicable|applying|prevailing|existing|obtaining|effective)"
     r"(?: from time to time)? (?:in|within|of)|in|applicable to [^.]{0,100}? (?:in|within))"
-    r"(?: the)?,? "
+    r"(?: the)?,? (?:(?<=, )the )?"
     r"(?:(?:state|commonwealth|province|kingdom|(?:federal )?republic(?! of china)|territory"
     r"|country"
     r"|grand duchy|emirate|canton) (?:of )?(?:the )?)?\[?"

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 _LINK = re.compile(
     r" (?:(?i:(?<=trust )and(?= savings| banking)|(?<=bank )and(?= trust)"
     r"|(?<=industrial )and(?= commercial)) |(?:of the|OF THE|of|for|de la|van de[nr]"
-    r"|de|del|da|du|la|van|von|der|bin|binti|&|\+|OF) "
+    r"|de|des|del|della|di|da|do|dos|du|et|y|la|van|von|der|bin|binti|&|\+|OF) "
     r"|\([A-Z][\w. ]{1,20}\) "
     r"(?=[A-Z])|\d{1,4} (?=[A-Z]))?"
 )

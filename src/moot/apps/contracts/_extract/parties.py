@@ -39,6 +39,10 @@ _ADDRESS_LINE = re.compile(r"\n(?:(?:Mrs?|Ms|Dr)\.? )?(?=[A-Z])")
 _SIGNATURES = re.compile(r"(?i:in witness)|\n.*\n(?:By ?:|/s/)")
 _NEXT_LABEL = re.compile(rf"(?i) (?:address|date|phone|tel|e-?mail|title|contact|{_ROLE})\b")
 _DECLARES = re.compile(r"(?m)^I, (?=[A-Z])")
+_SIGNS_IN_PERSON = re.compile(
+    r"(?im)^(?:the )?(employee|executive|consultant|contractor|recipient|tenant):?\n"
+    r"(?:(?:signature:? ?)?_+\n)?(?:/s/ ?|(?:print(?:ed)? )?name: ?)(?-i:(?=[A-Z]))"
+)
 _SIGNER = re.compile(r"(?m)^(?=[A-Z])")
 
 
@@ -57,6 +61,7 @@ def find_parties(clauses: Sequence[Clause]) -> list[Party]:
         _signing(clauses),
         _addressee(start),
         _declaring(start),
+        _signing_in_person(clauses),
     ):
         found = distinct(list(parties))
         if len(found) >= 2:
@@ -193,3 +198,16 @@ def _signing(clauses: Sequence[Clause]) -> Iterator[Party]:
                 if not runs_on and not is_no_party(clause.text, at, end):
                     yield Party(**place(clause, at, end), name=clause.text[at:end], confidence=0.5)
                 at = end + 1
+
+
+def _signing_in_person(clauses: Sequence[Clause]) -> Iterator[Party]:
+    """Read "the undersigned employee", who is named only under that word at the signatures."""
+    text = "\n".join(clause.text for clause in clauses)
+    for heading in _SIGNS_IN_PERSON.finditer(text):
+        end = _up_to_a_label(text, heading.end())
+        # One who gives a title signs for a company.
+        if not end or re.match(r"(?i).*\n(?:.*\n)?(?:title|its)\b", text[end : end + 120]):
+            continue
+        if " " in text[heading.end() : end] and not is_no_party(text, heading.end(), end):
+            party = party_at(clauses, text, heading.end(), end, end, confidence=0.6)
+            yield party.model_copy(update={"role": heading[1].lower()})
