@@ -1,7 +1,7 @@
 """A stand-in on loopback for OpenAI's Responses and Chat Completions, and Anthropic's Messages.
 
-It answers by a policy, whole or as a stream, and refuses a conversation that the real service would:
-one in which a tool call lacks its result, or a result lacks its call.
+It answers by a policy, whole or as a stream, and refuses a conversation that the real service
+would: one in which a tool call lacks its result, or a result lacks its call.
 """
 
 import json
