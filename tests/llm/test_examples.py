@@ -118,10 +118,10 @@ async def test_the_support_desk_survives_a_killed_worker_and_an_outage(place):
             await page.get_by_role("button").click()
             await expect(page.locator(".Message").last).to_have_text(text)
 
-        # The stream stops after three words, until the page shows them.
+        # The stream stops after its four opening events and three words, until the page shows them.
         events, shown = iter(range(10**6)), threading.Event()
         stack.callback(shown.set)
-        provider.pace = lambda: next(events) == 3 and shown.wait()
+        provider.pace = lambda: next(events) == 6 and shown.wait()
         await say("<b>Hello</b>")
         await expect(page.locator("#draft")).to_have_text("You first said:")
         shown.set()
