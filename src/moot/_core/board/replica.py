@@ -80,7 +80,7 @@ class Replica:
             try:
                 saved = json.decode(data, type=_Saved)
                 if await self.log.id_at(saved.head) == saved.record:
-                    self.state = _restored(saved.state)
+                    self.state = checkpoint.load(saved.state)
                     self.head, self.last_id = saved.head, saved.record
                     self.checkpointed = saved.head
                     self._first_id = saved.first or await self.log.id_at(1) or ""
@@ -172,10 +172,10 @@ class Replica:
     def _evict(self) -> None:
         if self.state.evictable:
             saved = self._saved()
-            self.state, self._unsaved = _restored(saved.state), json.encode(saved)
+            self.state, self._unsaved = checkpoint.load(saved.state), json.encode(saved)
 
     def _saved(self) -> _Saved:
-        state = Raw(json.encode(checkpoint.save(self.state)))
+        state = checkpoint.save(self.state)
         self.checkpointed = self.head
         return _Saved(self.head, self.last_id, state, self._first_id)
 
@@ -261,7 +261,3 @@ class Replica:
             for listener in list(self.listeners):
                 listener(())
         return error
-
-
-def _restored(data: Raw) -> State:
-    return checkpoint.load(json.decode(data, type=checkpoint.Checkpoint))

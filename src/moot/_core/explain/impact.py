@@ -3,8 +3,6 @@
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from msgspec import json
-
 from moot._core.board.corrections import Plan
 from moot._core.board.replica import Replica
 from moot._core.board.session import Session
@@ -87,8 +85,7 @@ async def correct(session: Session, plan: Plan, author: str, *, dry_run: bool) -
         if state.horizon or any(node.archived for node in state.nodes.values()):
             state = await replica.replay(state.position)
         else:
-            saved = json.encode(checkpoint.save(state))
-            state = checkpoint.load(json.decode(saved, type=checkpoint.Checkpoint))
+            state = checkpoint.load(checkpoint.save(state))
     fold(state, Commit(author, replica.now(), plan(state), format=FORMAT))
     return _impact(replica, state, state.position)
 

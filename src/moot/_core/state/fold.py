@@ -7,8 +7,6 @@ folds the log again from its start.
 
 from sys import intern
 
-from msgspec.structs import replace
-
 from moot._core.model import trigger_ids
 from moot._core.model.fact import ROOT
 from moot._core.model.records import (
@@ -29,7 +27,7 @@ from moot._core.model.records import (
     Revoke,
     StoredJustification,
 )
-from moot._core.state import bookkeeping, reads, redo, truth, versions
+from moot._core.state import bookkeeping, corrections, reads, redo, truth, versions
 from moot._core.state.graph import (
     ARCHIVED,
     FALLEN,
@@ -39,12 +37,9 @@ from moot._core.state.graph import (
     Event,
     Findings,
     Justification,
-    NeedsArchive,
     Node,
     Parking,
     ReadSet,
-    Refound,
-    Rejection,
     Slot,
     StatusChange,
     Version,
@@ -113,12 +108,16 @@ class _Fold:
                 self._again(op)
             elif op is finish and type(op) is Finish:
                 break
-            elif isinstance(op, Retract | Restore | Revoke):
-                self._revise(op)
+            elif isinstance(op, Retract):
+                self._retract(op)
+            elif isinstance(op, Restore):
+                corrections.restore(self.update, op)
+            elif isinstance(op, Revoke):
+                corrections.revoke(self.update, op)
             elif isinstance(op, Redo | Drop):
-                self._redo(op)
+                corrections.reopen(self.update, op)
             elif isinstance(op, Archive):
-                self._archive(op)
+                corrections.archive(self.update, op)
             else:
                 bookkeeping.record(state, self._info, op, self._events)
         if self._update:
@@ -187,7 +186,7 @@ class _Fold:
             truth.announce_value(update, node)
             reads.notice_value(update, node, node.raw, grown=True)
         else:
-            self._refound(node)
+            update.refound(node)
         if again.variant and node.raw:
             findings = node.merged = node.merged or Findings()
             findings.values = findings.values or [(node.position, node.kind, node.raw)]
@@ -202,13 +201,6 @@ class _Fold:
             update.unsure[node] = None
         if self._trace:
             self._trace.duplicates += 1
-
-    def _refound(self, node: Node) -> None:
-        """Note that an entry's justifications have changed, and with them what it descends from."""
-        event = Refound(node, self._info, changed=False)
-        self._events.append(event)
-        for name in (node.kind.name, *node.kind.bases):
-            self._state.regions[name].updates.append(event)
 
     def _justify(self, node: Node, op: Post | Again) -> None:
         number = op.justification
@@ -317,77 +309,12 @@ class _Fold:
         if built and corrected:
             versions.check_above(update, slot, version)
 
-    # Corrections.
-
-    def _revise(self, op: Retract | Restore | Revoke) -> None:
-        node, update = self._state.node(op.id), self.update
-        if not node.raw:
-            raise NeedsArchive
-        update.touched.append(node)
-        if isinstance(op, Restore):
-            node.rejected = None
-            update.candidates.append(node)
-            return
-        update.suspects.append(node)
-        update.retraction = True
-        if isinstance(op, Revoke):
-            self._revoke(node, op.positions)
-            self._refound(node)
-            return
-        node.rejected = Rejection.BANNED if op.bans else Rejection.DISOWNED
-        update.reasons[node] = op.reason
-        self._info.by_person |= not op.by_agent
+    def _retract(self, op: Retract) -> None:
+        corrections.retract(self.update, op)
         if self._trace:
             self._trace.writes += 1
         for activation in self._activations:
-            activation.effects += ((RETRACTION, node.id),)
-
-    def _revoke(self, node: Node, positions: tuple[int, ...]) -> None:
-        for number, shared in enumerate(node.justifications):
-            if shared.commit.position not in positions or shared.cancelled:
-                continue
-            # Other results may share the justification, so this entry gets a cancelled copy.
-            own = [version for version in shared.versions if version.node is node]
-            copy = replace(shared, results=[node], versions=own, cancelled=self._info.position)
-            shared.results.remove(node)
-            shared.versions = [version for version in shared.versions if version.node is not node]
-            node.justifications[number] = copy
-            for version in own:
-                version.justifications = tuple(
-                    copy if one is shared else one for one in version.justifications
-                )
-            if shared.activation:
-                shared.activation.justifications = [*shared.activation.justifications, copy]
-            if shared.reads and not shared.activation and not shared.results:
-                reads.unfollow(self._state, shared.reads)
-            self.update.weaken(copy)
-
-    def _archive(self, op: Archive) -> None:
-        for entry_id in op.ids:
-            # One that is not in memory has been archived already.
-            if (node := self._state.nodes.get(entry_id)) and not node.archived:
-                node.archived = True
-                self.update.touched.append(node)
-        self._state.evictable = True
-
-    def _redo(self, op: Redo | Drop) -> None:
-        state, update = self._state, self.update
-        history = state.sources[op.source]
-        if isinstance(op, Redo):
-            history.trace.redone_at = self._info.position
-        chosen: dict[ActivationRecord, set[str]] = {}
-        for trigger in op.triggers:
-            if trigger in history.handled:
-                chosen.setdefault(history.handled[trigger], set()).add(trigger)
-            elif state.horizon:
-                raise NeedsArchive
-        for activation, triggers in chosen.items():
-            if isinstance(op, Redo):
-                reads.outdate(update, activation)
-            else:
-                redo.reopen_triggers(update, activation, sorted(triggers))
-                redo.withdraw(update, redo.Predecessor(activation, triggers, replaced=False))
-                reads.retire(update, activation)
+            activation.effects += ((RETRACTION, op.id),)
 
     # Activations.
 

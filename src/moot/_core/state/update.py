@@ -13,6 +13,7 @@ from moot._core.state.graph import (
     NeedsArchive,
     Node,
     ReadSet,
+    Refound,
     Status,
     Version,
 )
@@ -50,6 +51,13 @@ class Update:
         self.flips: dict[ReadSet, int] = {}
         self.makers: dict[object, tuple[int, set[object]]] = {}
         self._depths: dict[Justification, int] = {}
+
+    def refound(self, node: Node) -> None:
+        """Note that an entry's justifications have changed, and with them what it descends from."""
+        event = Refound(node, self.commit, changed=False)
+        self.events.append(event)
+        for name in (node.kind.name, *node.kind.bases):
+            self.state.regions[name].updates.append(event)
 
     def weaken(self, justification: Justification) -> None:
         """Note that a justification has stopped holding."""
