@@ -18,7 +18,7 @@ _WRITES_IN_A_COMPACTION = 8
 _TRIES = 20
 
 
-class Page(Fact):
+class Sheet(Fact):
     text: str
 
 
@@ -83,7 +83,7 @@ class Maintenance:
         store.create = note_keys
         async with Board(store, _ORIGINAL) as board:
             for _ in range(20):
-                await board.post(Page(text=self._random.randbytes(20_000).hex()))
+                await board.post(Sheet(text=self._random.randbytes(20_000).hex()))
             self._digest = contents(board.view()).digest
             await board.fork(_COPY)
 
