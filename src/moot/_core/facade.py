@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar, cast, overload
 from moot._core.board import copies, corrections, history, presence, writing
 from moot._core.board.feed import Closed, Progress
 from moot._core.board.log import Log
-from moot._core.board.replica import Replica
+from moot._core.board.replica import TRUSTED_FOR, Replica
 from moot._core.board.session import RUNTIME, Session, Tracer
 from moot._core.board.turn import Turn
 from moot._core.board.writer import Writer
@@ -439,6 +439,8 @@ class Board:
             await store.drop(name)  # Even with no records, an interrupted job may have left values.
             if not existed:
                 raise NoSuchBoard(f"The store has no board called {name!r}.")
+        # Until then, a process that has it open could append to a new board of the same name.
+        await asyncio.sleep(TRUSTED_FOR)
 
 
 def _id(value: str) -> str:

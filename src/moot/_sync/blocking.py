@@ -24,6 +24,7 @@ from moot._core.scheduler.result import Result
 from moot._core.sources.limits import Limits
 from moot._core.sources.source import Source
 from moot._core.state.change import Change
+from moot._core.state.graph import Interrupt
 from moot._core.state.view import View
 from moot._core.stores.registry import Location
 from moot._sync.portal import Errands, Portal, once
@@ -258,7 +259,11 @@ class _Changes:
 def _attempt(fn: Callable[[Turn[Any]], T], turn: Turn[Any], answer: Future[T]) -> None:
     if not answer.set_running_or_notify_cancel():
         return
-    result = fn(turn)
+    try:
+        result = fn(turn)
+    except Interrupt as interrupt:  # The transaction deals with it, and calls again.
+        answer.set_exception(interrupt)
+        return
     if asyncio.iscoroutine(result):
         result.close()
         raise TypeError("BlockingBoard.transact takes a plain function. Remove its `async`.")

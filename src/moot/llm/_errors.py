@@ -8,7 +8,8 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.models import Model, infer_model
 
 from moot._example_model import EXAMPLE_MODEL
-from moot.llm._failure import PAUSE, Fault, ModelFailure, is_outage
+from moot._outages import is_outage
+from moot.llm._failure import PAUSE, Fault, ModelFailure
 
 _TOO_LONG = (Fault.PROMPT_TOO_LONG, "Lower the context.")
 _FAULTS: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Fault, str], ...] = (

@@ -33,25 +33,6 @@ LONGEST_WAIT = 60.0
 """Seconds. A call does not wait out a longer pause: it fails, and a worker tries again later."""
 
 
-_NO_CONNECTION = {
-    "ConnectionError",
-    "APIConnectionError",
-    "NetworkError",
-    "RemoteProtocolError",
-    "TimeoutException",
-}
-"""Base classes of Python, the providers' clients and httpx, which need not be installed."""
-
-
-def is_outage(error: BaseException) -> bool:
-    """Say whether a client's own error is a lost connection, a rate limit or a server's fault."""
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(status := getattr(error, "status_code", status), int):
-        out_of_credit = getattr(error, "code", None) == "insufficient_quota"
-        return status in (408, 429, 500, 502, 503, 504, 529) and not out_of_credit
-    return any(kind.__name__ in _NO_CONNECTION for kind in type(error).__mro__)
-
-
 class ModelFailure(MootError):
     """A model returned no usable answer. The message begins with the name of the fault."""
 

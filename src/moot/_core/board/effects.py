@@ -8,7 +8,7 @@ stays the same when the group later loses a member.
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from moot._core.board import looks, once
@@ -37,6 +37,8 @@ class Effects(TrackedView):
     _last_look: looks.Subject | None = None
     _to_reserve: Draft | None = None
     _holds_subjects = False
+    _unreserved: Sequence[looks.Subject] = ()
+    """What a transaction has to reserve before it runs again."""
     _calls_running = 0
     _has_acted = False
     _cancelled = False
@@ -50,6 +52,7 @@ class Effects(TrackedView):
     @property
     def idempotency_key(self) -> str:
         """A key for outside services. It is the same on every retry and redo of this trigger."""
+        self._require_reservation()
         if self._looked and self._draft.fence and not self._has_acted:
             self._reserve_before_key()
         self._has_acted = True
@@ -140,16 +143,26 @@ class Effects(TrackedView):
             state = self._state
             bound = state.history(self._writer.author).scopes
             scope = next((bound[one] for one in self._triggers if one in bound), None)
-            shown = (id for one in self._triggers for id in trigger_ids.shown(one))
-            recent = any(0 < state.format_2 <= state.node(id).position for id in shown)
-            if scope is None and recent and (root := self._input()):
+            scope = scope or self._format_1_scope()
+            shown = [state.node(id) for one in self._triggers for id in trigger_ids.shown(one)]
+            if scope is None and any(0 < state.format_2 <= node.position for node in shown):
                 # After a restore from a backup, an equal order could get the same id again.
-                scope = f"{self._scope}\n{root[1]}"
+                scope = f"{self._scope}\n{max(node.root() for node in shown)[1]}"
             self._effect_scope = scope or self._scope
         return self._effect_scope
 
+    def _format_1_scope(self) -> str | None:
+        """Format 1 bound no batch to its scope, so work that out for one that has lost members."""
+        author = self._writer.author
+        old = self._state.history(author).handled.get(self._triggers[0]) if self._triggers else None
+        if old and not old.redoable and set(self._triggers) < set(old.triggers):
+            return f"{author}\n{fingerprint(' '.join(old.triggers))}"
+        return None
+
     def _key(self) -> str:
         writer, state = self._writer, self._state
+        if writer.reserve:
+            return writer.reserve.idempotency_key
         if not self._adopted_key and self._triggers and (state.reserved or writer.adopted):
             earlier = looks.held_by(state, writer.author, self._triggers[0])
             waiting = writer.adopted.get(self._triggers[0], "")
@@ -184,6 +197,7 @@ class Effects(TrackedView):
 
     async def _announce(self) -> None:
         """Before a call, commit what a retry or another worker has to know of it."""
+        self._require_reservation()
         if self._cancelled and not (self._writer.has_effects and self._announced):
             raise asyncio.CancelledError
         if self._writer.has_effects and not self._announced and self._is_out_of_date():
@@ -234,9 +248,24 @@ class Effects(TrackedView):
             raise self._wait((author, self._triggers), self._is_free())
         self._reserved()
 
+    def _require_reservation(self) -> None:
+        """Stop a transaction that is about to act on a look which it has not reserved."""
+        if self._writer.is_source or not self._looked:
+            return
+        held = self._writer.reserve.subjects if self._writer.reserve else ()
+        self._unreserved = [
+            one for one in self._looked if one not in held and (one[0], "") not in held
+        ]
+        if self._unreserved:
+            raise self._wait(self._scope)
+        self._looked = None
+
     def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
-        writer, session, sought = self._writer, self._session, (rules.space or rules.name, subject)
-        if not (self._open_ and writer.is_source and writer.may_write(rules)):
+        writer, session, sought = self._writer, self._session, (looks.region_of(rules), subject)
+        if not writer.is_source:
+            self._looked = self._looked or {}
+            self._looked[sought] = unchanged
+        if not (self._open_ and writer.may_write(rules)):
             return
         # Two turns that each look for several subjects could each get one that the other needs.
         writer.looks_widely |= self._grouped or self._last_look not in (None, sought)

@@ -4,24 +4,33 @@ A check at the commit would find out that two turns both saw no payment, but onl
 paid. So a turn that looks for a lasting fact which its source may write holds that subject until it
 has committed, and another that looks for the same has to wait. Within a process the hold is an
 entry in `Looks`. Other workers learn of it from a `Reserve` in the log, which `turn.once` commits
-before it makes its call, and which outlives a crash.
+before it makes its call, and which outlives a crash. `reserving` does the same for transactions.
 
 A subject is the fields that were searched, a line break, and their values. "" is a whole region.
 """
 
 from threading import Lock
 
+from moot._core.model.fact import ROOT, Rules
 from moot._core.model.records import Reserve
 from moot._core.state.graph import CURRENT
 from moot._core.state.state import State
 
 Subject = tuple[str, str]
-"""A region, and what was looked for in it."""
+"""A region with those of its base classes, one to a line, and what was looked for in it."""
 
 
-def overlap(one: str, other: str) -> bool:
-    """Say whether two searches of a region might be after the same entry."""
-    return one == other or one.partition("\n")[0] != other.partition("\n")[0]
+def region_of(rules: Rules) -> str:
+    names = [name for name in (rules.name, *rules.bases) if name != ROOT]
+    return "\n".join(names[names.index(rules.space) :] if rules.space else names)
+
+
+def overlap(one: Subject, other: Subject) -> bool:
+    """Say whether two searches might be after the same entry."""
+    mine, theirs = one[0].split("\n"), other[0].split("\n")
+    if mine[0] not in theirs and theirs[0] not in mine:
+        return False
+    return one[1] == other[1] or one[1].partition("\n")[0] != other[1].partition("\n")[0]
 
 
 class Looks:
@@ -44,8 +53,7 @@ class Looks:
 
     def _is_free(self, subject: Subject, holder: object) -> bool:
         return not any(
-            region == subject[0] and overlap(sought, subject[1]) and holders != {holder}
-            for (region, sought), holders in self._held.items()
+            overlap(held, subject) and holders != {holder} for held, holders in self._held.items()
         )
 
     def release(self, holder: object) -> None:
@@ -58,10 +66,11 @@ class Looks:
 def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str, ...]) -> bool:
     """Say whether a trigger other than these has reserved a subject, and may still act on it."""
     return any(
-        overlap(sought, subject[1])
+        overlap((region, sought), subject)
         and not (holder == source and reserve.trigger in triggers)
         and (state.trigger_is(reserve.trigger, CURRENT) or state.holds(reserve.worker or ""))
-        for sought, (holder, reserve) in list(state.reserved.get(subject[0], {}).items())
+        for region, reserved in list(state.reserved.items())
+        for sought, (holder, reserve) in list(reserved.items())
     )
 
 

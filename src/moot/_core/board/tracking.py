@@ -6,10 +6,12 @@ for a read that gave nothing, and for a read that guards a write of the same typ
 append regions go unchecked, or a slow source under a steady stream would never commit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -148,13 +150,7 @@ class TrackedView(View):
         return count
 
     def _latest(self, rules: Rules) -> Node | None:
-        if self._earlier and rules.key is not None:
-            stored = self._screen(View._all(self, rules, 0), rules)[::-1]
-            shown = (node for node in stored if self._is_kept(node))
-        else:
-            every = self._backwards(rules, None)
-            shown = (node for node in every if self._is_kept(node) and self._shows(node))
-        node = next(shown, None)
+        node = next(self._newest_first(rules, None), None)
         own = self._with_own([], rules)
         found = node is not None or self._gave([], own)
         read = Read("latest", rules.name, found, after=node.seq - 1 if node else 0)
@@ -164,18 +160,19 @@ class TrackedView(View):
     def _page(
         self, rules: Rules, before: int | None, limit: int | None, *, history: bool
     ) -> list[Node]:
-        nodes: list[Node] = []
-        for node in self._backwards(rules, before, history=history):
-            if len(nodes) == limit:
-                break
-            if history or self._shows(node):
-                nodes.append(node)
+        every = (
+            self._backwards(rules, before, history=True)
+            if history
+            else self._newest_first(rules, before)
+        )
+        nodes = list(islice(every, limit))
+        own = self._with_own([], rules)[::-1] if before is None and not history else []
         after = nodes[-1].seq - 1 if nodes and len(nodes) == limit else 0
-        read = Read("page", rules.name, bool(nodes), after=after, before=before or 0)
+        read = Read("page", rules.name, self._gave(nodes, own), after=after, before=before or 0)
         self._note_scan(
             read, rules, lambda view: View._page(view, rules, before, limit, history=False)
         )
-        return nodes
+        return [*own, *nodes][:limit]
 
     def _find(self, kind: type[Fact], rules: Rules, equals: dict[str, object]) -> list[Node]:
         wanted = {name: spell(value) for name, value in equals.items()}
@@ -373,6 +370,14 @@ class TrackedView(View):
         theirs = versions.order_of(self._state, activation.triggers[-1], activation.commit.position)
         return theirs >= versions.order_of(self._state, self._triggers[-1], self._at)
 
+    def _newest_first(self, rules: Rules, before: int | None) -> Iterator[Node]:
+        """Yield the committed entries that the turn sees, from below a `seq`."""
+        if self._earlier and rules.key is not None:
+            stored = self._screen(View._all(self, rules, 0), rules)[::-1]
+            return (n for n in stored if self._is_kept(n) and (before is None or n.seq < before))
+        every = self._backwards(rules, before)
+        return (node for node in every if self._is_kept(node) and self._shows(node))
+
     def _screen(
         self,
         nodes: list[Node],
@@ -425,7 +430,12 @@ def _has_moved(position: int) -> Callable[[State], bool]:
 
 def _is_stored_as_spelled(kind: type[Fact], field: str, value: object) -> bool:
     """Say whether the fold, which has only stored JSON, can compare a field with a value."""
-    simple = value is None or isinstance(value, str | int | Enum | UUID) or type(value) is date
+    if isinstance(value, date):
+        simple = kind.model_config.get("ser_json_temporal", "iso8601") == "iso8601"
+    elif isinstance(value, float | Decimal):
+        simple = Decimal(value).is_finite()
+    else:
+        simple = value is None or isinstance(value, str | int | Enum | UUID)
     return simple and _has_plain_encoding(kind, field)
 
 

@@ -19,7 +19,7 @@ from moot._core.board.following import Wrote
 from moot._core.board.writer import Blocked
 from moot._core.errors import BadInput
 from moot._core.model.canonical import fingerprint, make_id, spell
-from moot._core.model.fact import Fact
+from moot._core.model.fact import ROOT, Fact
 from moot._core.model.records import Call, Follow, Place, Read, Retract, StoredJustification
 from moot._core.state import redo
 from moot._core.state.draft import Draft, Key, Write, ids_of, storable
@@ -97,14 +97,18 @@ class Turn(Effects, Generic[D]):
         """Add a fact to the commit, and return the id that it will have.
 
         It rests on its `supports` if it has any, and otherwise on what woke the source,
-        unless `because` names other grounds.
+        unless `because` names other grounds. A question always rests on what woke the source too.
         """
         if not self._open_:
             self._check_open()
         write = Write.of(fact, self._writer.author, self._justification)
         self._session.admit(write)
         if because is not None:
-            write.justification = self._citing(ids_of(because, "because"))
+            cited = ids_of(because, "because")
+            if fact.__rules__.personal and set(cited).isdisjoint(self._triggers):
+                # A person must not be left answering for a trigger that has changed.
+                cited = tuple(dict.fromkeys((*cited, *self._state.needed_by(self._triggers))))
+            write.justification = self._citing(cited)
         elif write.supports:
             write.justification = self._citing(())
         key, permit = write.key, self._writer.permit
@@ -320,10 +324,7 @@ class Turn(Effects, Generic[D]):
             return None
         reads: tuple[Read, ...] = ()
         if self._reads:
-            # Reading on from `seen` is another way of getting what is new, and cannot be replayed.
-            for read in [
-                one for one in self._reads if (one.call, one.after) == ("all", self._cursor)
-            ]:
+            for read in list(filter(self._reads_on, self._reads)):
                 self._reads[replace(read, follow=Follow.NEVER)] = self._reads.pop(read)
             timer = self._triggers[0][0] == "#"
             keyed = any(entry._node.slot for entry in self.new)
@@ -334,6 +335,14 @@ class Turn(Effects, Generic[D]):
                 following.for_questions(self._reads, self._writer), () if partial else reads
             )
         return Call(size, () if partial else reads, *self._cost, partial)
+
+    def _reads_on(self, read: Read) -> bool:
+        """Reading on from `seen` is another way of getting what is new, and cannot be replayed."""
+        if read.call != "all" or read.after != self._cursor:
+            return False
+        # From 0 it looks like any other scan, so only one of a watched region is taken for it.
+        watches = self._writer.watches
+        return read.after > 0 or ROOT in (read.region, *watches) or read.region in watches
 
     def _repeat_results(self, earlier: Earlier) -> None:
         """A redo that finds its own lasting fact, and stops there, means all else to stay too."""

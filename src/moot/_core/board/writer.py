@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from moot._core.model.fact import ROOT, Fact, Rules
-from moot._core.model.records import Keep
+from moot._core.model.records import Keep, Reserve
 from moot._core.state.draft import Write
 from moot._core.state.entry import Entry
 from moot._core.state.graph import Interrupt, Node
@@ -61,6 +61,8 @@ class Writer:
     """By triggers, the lasting facts of a try that made an outside call and then went stale."""
     adopted: dict[str, str] = field(default_factory=dict)
     """By trigger, an idempotency key that it has inherited and not yet reserved in the log."""
+    reserve: Reserve | None = None
+    """What a transaction has reserved."""
     has_effects: bool = field(init=False)
     """It may write a lasting fact."""
 

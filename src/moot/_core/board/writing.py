@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from moot._core.board.earlier import is_settled
+from moot._core.board.reserving import Reservation
 from moot._core.board.session import RUNTIME, Session
 from moot._core.board.turn import Turn
 from moot._core.board.writer import Writer
@@ -72,7 +73,9 @@ async def transact(
             fn.close()
         raise TypeError("Pass the function itself: transact(fn), where fn takes the turn.")
     scope, queue = urandom(12).hex(), None
+    reservation = Reservation(session, writer, scope)
     async with AsyncExitStack() as waiting:
+        waiting.push_async_callback(reservation.close)
         for tries in range(MAX_TRIES):
             turn: Turn[Any] = Turn(session, writer)
             turn._begin_transaction(scope)
@@ -80,12 +83,17 @@ async def transact(
                 result = fn(turn)
                 value: T = await result if isawaitable(result) else result
             except BaseException as error:
-                session.record_later(writer.author, turn._close().costs)
-                if isinstance(error, NeedsArchive):
-                    await session.replica.thaw()
-                    continue
-                raise
+                if not turn._unreserved or isinstance(error, asyncio.CancelledError):
+                    session.record_later(writer.author, turn._close().costs)
+                    if isinstance(error, NeedsArchive):
+                        await session.replica.thaw()
+                        continue
+                    raise
             draft = turn._close()
+            if turn._unreserved:
+                session.record_later(writer.author, draft.costs)
+                await reservation.take(turn._unreserved, turn._key())
+                continue
             if turn._passed_over and turn._effects(0):
                 session.record_later(writer.author, draft.costs)
                 await _wait_for_redo(session, turn._passed_over)
@@ -95,11 +103,12 @@ async def transact(
                 await session.commit(Draft(RUNTIME, ops=stale))
                 continue
             draft.whole = True
+            draft.ops += reservation.release()
             outcome = await session.commit_as_author(draft)
             if outcome.ending is not Ending.STALE:
                 _check_accepted(draft, outcome.receipts)
                 return value
-            if queue is None:
+            if queue is None and not writer.reserve:
                 # Losers of one race take turns, or n of them would need n * n tries.
                 queue = _queues.setdefault((session, outcome.conflict), asyncio.Lock())
                 await waiting.enter_async_context(queue)

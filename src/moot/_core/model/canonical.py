@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -21,6 +22,16 @@ _encode = json.Encoder(order="sorted").encode
 def spell(value: object) -> str:
     """Give the canonical JSON of a value."""
     return _encode(_canonical(value)).decode()
+
+
+def spellings(stored: object) -> list[str]:
+    """Give what `spell` could have given for a value of which only the stored JSON is known."""
+    found = [spell(stored)]
+    if type(stored) is str and stored.lstrip("-")[:1].isdigit():
+        for parse in (Decimal, datetime.fromisoformat):
+            with suppress(ArithmeticError, ValueError, BadInput):
+                found.append(spell(parse(stored)))
+    return found
 
 
 def _canonical(value: Any) -> Any:

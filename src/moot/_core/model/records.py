@@ -321,8 +321,12 @@ class Reserve(Op, tag="reserve"):
     """A trigger looked for some lasting facts, and is about to act on what it saw."""
 
     subjects: tuple[tuple[str, str], ...]
-    """Each region with the key or fields that were looked for, or "" for all of it."""
+    """Each region with the key or fields that were looked for, or "" for all of it.
+
+    With none, the trigger's reservations end.
+    """
     trigger: str
+    """For a transaction, the id of its presence."""
     scope: str
     idempotency_key: str
     worker: str | None = None

@@ -7,8 +7,9 @@ from pydantic_core import to_jsonable_python
 
 from moot._core.board.session import Session
 from moot._core.errors import BadInput
+from moot._core.model.canonical import spell
 from moot._core.model.receipt import Receipt, WriteReason, refusal
-from moot._core.model.records import Ending, Place, StoredJustification
+from moot._core.model.records import Ending, Place, Revoke, StoredJustification
 from moot._core.reasoning.questions import (
     Answer,
     OpenQuestion,
@@ -102,10 +103,21 @@ async def _record(
         draft.regions.add(Vote.__rules__.name)
         if len(agreeing) + 1 < question.quorum:
             draft.writes = [Write.of(vote, vote.by, StoredJustification((question.id,)))]
+        else:
+            draft.ops += _revoking_votes(view, vote)
     draft.writes[0].place = Place.ORDERED  # So that it comes back if its question does.
     draft.keys.update({key: _live_id(view, key) for write in draft.writes if (key := write.key)})
     result = await session.commit_as_author(draft)
     return None if result.ending is Ending.STALE else result.receipts[0]
+
+
+def _revoking_votes(view: View, vote: Vote) -> list[Revoke]:
+    """The last vote is stored only as the answer. If that falls, no earlier one may count again."""
+    slot = view._state.slot(Vote.__rules__.space, spell([vote.question, vote.by]))
+    return [
+        Revoke(version.node.id, tuple(one.commit.position for one in version.justifications))
+        for version in (slot.stack if slot else ())
+    ]
 
 
 def _as_known(name: str, known: tuple[str, ...]) -> str:

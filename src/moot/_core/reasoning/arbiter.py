@@ -1,5 +1,6 @@
 """Conflicts between conclusions. They are derived from the board, so all readers agree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -9,14 +10,14 @@ from typing import Literal
 from msgspec import json
 from pydantic import Field
 
-from moot._core.model.canonical import make_id, moment
+from moot._core.model.canonical import make_id, moment, spell
 from moot._core.model.fact import PUBLIC, Fact
 from moot._core.reasoning.escalation import POLICY, RED_LINES, alarms, last_decision
 from moot._core.reasoning.hypotheses import standing
 from moot._core.reasoning.subjects import CONCLUSION, DECISION, Subject, folded, subject, subjects
 from moot._core.reasoning.vocabulary import UNKNOWN, Conclusion, Confidence, Texts
 from moot._core.state.entry import Entry
-from moot._core.state.graph import HELD, OUTDATED, CommitInfo, Node
+from moot._core.state.graph import HELD, LIVE, OUTDATED, CommitInfo, Node
 from moot._core.state.state import State
 from moot._core.state.view import View
 
@@ -192,9 +193,30 @@ def outcomes(view: View) -> list[Outcome]:
 
 def conflict_id(found: Outcome) -> str:
     """Name the state of a subject. It changes whenever a conclusion or a support does."""
-    conclusions = (entry.id for side in found.sides for entry in side.conclusions)
-    supports = (id for side in found.sides for id in side.supports)
-    return CONFLICT + make_id(" ".join((*conclusions, *supports)))
+    conclusions = [entry for side in found.sides for entry in side.conclusions]
+    supports = dict.fromkeys(id for side in found.sides for id in side.supports)
+    names = [*(entry.id for entry in conclusions), *supports]
+    for entry in conclusions:
+        cited = (one.because[0] for one in entry._node.justifications if one.support)
+        for node in dict.fromkeys((entry._node, *(one for one in cited if one.id in supports))):
+            names += _later_triggers(node, entry._at)
+    return CONFLICT + make_id(" ".join(names))
+
+
+def _later_triggers(node: Node, at: int) -> tuple[str, ...]:
+    """Return the triggers for which an entry came back equal, if they are not its first ones.
+
+    It reads the same, but it is then about something that a person may not have seen.
+    """
+    returns = (one.position for one in node.changes if one.status is LIVE and one.position <= at)
+    since = max(returns, default=0)
+    made = [one for one in node.justifications if one.commit.position <= since]
+    held = next((one for one in made if not 0 < one.cancelled <= since), None)
+    if not (held and held.activation and made[0].activation):
+        return ()
+    return (
+        () if held.activation.triggers == made[0].activation.triggers else held.activation.triggers
+    )
 
 
 def is_in_flux(view: View, about: str) -> bool:
@@ -214,8 +236,8 @@ def is_in_flux(view: View, about: str) -> bool:
 
 
 def _policy(view: View) -> Arbiter:
-    stored = view.get(Arbiter)
-    return stored.value if stored else Arbiter()
+    stored = view._get(view._open(Arbiter), spell(()))
+    return view._as_base(stored, Arbiter).value if stored else Arbiter()
 
 
 def _conclusions(view: View, about: str) -> list[Entry[Conclusion]]:
@@ -250,6 +272,9 @@ def deadline_history(state: State, known: Subject) -> list[Node]:
 def _stayed_weak(view: View, known: Subject, about: str) -> bool:
     """Say whether a suspended conflict ever passed its deadline, with no person acting since."""
     state = view._state
+    at, answer = known.stayed_weak if known.stayed_weak[0] <= view.position else (0, False)
+    if at >= max(state.revised, state.region(CONCLUSION).changed, state.region(POLICY).changed):
+        return answer
     if not (nodes := deadline_history(state, known)):
         return False
     commits: dict[int, CommitInfo] = {
@@ -257,18 +282,22 @@ def _stayed_weak(view: View, known: Subject, about: str) -> bool:
         for node in (*nodes, *state.region(POLICY).nodes)
         for one in (node, *node.changes)
     }
-    for position in sorted(commits, reverse=True):
-        if position > view.position:
-            continue
-        if commits[position].by_person:
-            return False
-        before = View(state, position - 1, view._classes, commits[position].at)
-        held = (n for n in state.region(POLICY).nodes if n.status_at(position - 1) in HELD)
-        policy = next((before._as_base(node, Arbiter).value for node in held), Arbiter())
-        sides = _sides(before, policy, _conclusions(before, about))
-        if sides and _weigh(policy, sides, moment(commits[position].at))[0] is Resolution.ESCALATED:
-            return True
-    return False
+    for position in sorted((one for one in commits if at < one <= view.position), reverse=True):
+        commit = commits[position]
+        if commit.by_person or _was_overdue(view, about, commit):
+            answer = not commit.by_person
+            break
+    known.stayed_weak = max(known.stayed_weak, (view.position, answer))
+    return answer
+
+
+def _was_overdue(view: View, about: str, commit: CommitInfo) -> bool:
+    """Say whether a subject was past its deadline just before a commit."""
+    before = View(view._state, commit.position - 1, view._classes, commit.at)
+    held = (n for n in view._state.region(POLICY).nodes if n.status_at(before.position) in HELD)
+    policy = next((before._as_base(node, Arbiter).value for node in held), Arbiter())
+    sides = _sides(before, policy, _conclusions(before, about))
+    return bool(sides) and _weigh(policy, sides, moment(commit.at))[0] is Resolution.ESCALATED
 
 
 def _sides(view: View, policy: Arbiter, conclusions: list[Entry[Conclusion]]) -> list[Side]:
@@ -296,6 +325,18 @@ def _weight(view: View, entry_id: str) -> float:
     return weight if isinstance(weight, int | float) else 1.0
 
 
+def suspended_until(view: View, found: Outcome) -> datetime | None:
+    """Return when time alone ends a suspension. None if it waits for a redo instead."""
+    if is_in_flux(view, found.about) or len(found.sides) < 2:
+        return None
+    return _deadline(_policy(view), found.sides)
+
+
+def _deadline(policy: Arbiter, sides: Sequence[Side]) -> datetime:
+    began = sorted(min(entry.posted_at for entry in side.conclusions) for side in sides)[1]
+    return began + timedelta(seconds=policy.patience)
+
+
 def _weigh(policy: Arbiter, sides: list[Side], now: datetime) -> tuple[Resolution, str, str]:
     """Return the resolution, the winning verdict if there is one, and a sentence to explain."""
     if len(sides) == 1:
@@ -312,8 +353,7 @@ def _weigh(policy: Arbiter, sides: list[Side], now: datetime) -> tuple[Resolutio
     )
     tally = f"By {policy.by}, {tally}"
     if top.score < policy.suspend_below:
-        began = sorted(min(entry.posted_at for entry in side.conclusions) for side in sides)[1]
-        if now < began + timedelta(seconds=policy.patience):
+        if now < _deadline(policy, sides):
             return Resolution.SUSPENDED, "", f"{tally}: every side is still weak."
         return Resolution.ESCALATED, "", f"{tally}: every side stayed weak past the deadline."
     if policy.by == "confidence":

@@ -7,13 +7,15 @@ and questions that later commits have touched are looked at again.
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from datetime import datetime
+from heapq import heappop, heappush
 from operator import attrgetter
 
 from msgspec import json
 
 from moot._core.model.canonical import spell
 from moot._core.model.fact import ROOT
-from moot._core.reasoning.arbiter import Resolution, conflict_id, outcome
+from moot._core.reasoning.arbiter import Resolution, conflict_id, outcome, suspended_until
 from moot._core.reasoning.escalation import POLICY
 from moot._core.reasoning.subjects import CONCLUSION, DECISION, RULING, subjects
 from moot._core.reasoning.vocabulary import ANSWER, QUESTION
@@ -29,6 +31,8 @@ class Backlog:
         self.position = 0
         self.questions: dict[str, Node] = {}
         """The questions that stand and have no answer."""
+        self.deadlines: dict[str, float] = {}
+        """When those of them that have a fallback get it."""
         self.conflicts: dict[str, str] = {}
         """The subjects that need a person, by the id of their conflict."""
         self.escalated: dict[str, str] = {}
@@ -36,10 +40,14 @@ class Backlog:
         self.unruled: dict[str, int] = {}
         """The conclusive subjects without a ruling, each with the position of its last change."""
         self.suspended: dict[str, None] = {}
+        self._suspensions: list[tuple[datetime, str]] = []
+        """A heap of the times at which those escalate. Some may have been settled since."""
 
     def advance(self, view: View) -> None:
         state, after = view._state, self.position
-        changed = dict(self.suspended)  # Time alone may have escalated these.
+        changed: dict[str, None] = {}
+        while self._suspensions and self._suspensions[0][0] <= view.taken_at:
+            changed[heappop(self._suspensions)[1]] = None
         if view.position > after and state.region(CONCLUSION).nodes:
             index = subjects(state)
             if any(_touched(state, POLICY, after, view.position)):
@@ -67,6 +75,8 @@ class Backlog:
             self.conflicts[self.escalated[about]] = about
         elif found.reason is Resolution.SUSPENDED:
             self.suspended[about] = None
+            if until := suspended_until(view, found):
+                heappush(self._suspensions, (until, about))
         elif found.verdict and not any(node.status_at(at) in HELD for node in rulings):
             self.unruled[about] = at
 
@@ -76,8 +86,12 @@ class Backlog:
             slot and slot.current_at(view.position)
         ):
             self.questions[question.id] = question
+            value = json.decode(question.raw)
+            if value.get("deadline") and value.get("fallback") is not None:
+                self.deadlines[question.id] = datetime.fromisoformat(value["deadline"]).timestamp()
         else:
             self.questions.pop(question.id, None)
+            self.deadlines.pop(question.id, None)
 
 
 def _touched(state: State, name: str, after: int, at: int, *, new: bool = True) -> Iterator[Node]:

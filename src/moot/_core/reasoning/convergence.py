@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from moot._core.reasoning.arbiter import OutcomeStatus, outcomes
+from moot._core.reasoning.backlog import backlog
 from moot._core.reasoning.hypotheses import HypothesisState, hypotheses
 from moot._core.reasoning.vocabulary import Evidence
 from moot._core.scheduler.duties import Goal
@@ -32,13 +33,9 @@ class Convergence(Goal):
 
     def lacks(self, view: View) -> list[str]:
         """Say what the board still lacks. With nothing lacking, an idle run has converged."""
-        weights = (entry.value.weight for entry in view.all(Evidence))
+        weights = (entry.value.weight for entry in view._all_as_base(Evidence))
         weight = round(sum(one for one in weights if one >= self.least_weight), 9)
-        lacking = [
-            f"the conflict about {one.about} is open"
-            for one in outcomes(view)
-            if one.status is OutcomeStatus.INCONCLUSIVE
-        ]
+        lacking = [f"the conflict about {about} is open" for about in _unsettled(view)]
         if weight < self.weight:
             lacking.append(f"the evidence weighs {weight:g} of {self.weight:g}")
         if not any(one.state in _TESTED for one in hypotheses(view)):
@@ -46,3 +43,11 @@ class Convergence(Goal):
         if self.solved and not self.solved(view):
             lacking.append("the test of your own is not met")
         return lacking
+
+
+def _unsettled(view: View) -> list[str]:
+    if type(view) is not View:  # A turn has to read them, so that its results follow.
+        return [one.about for one in outcomes(view) if one.status is OutcomeStatus.INCONCLUSIVE]
+    with view._state.indexing:
+        waiting = backlog(view)
+        return [*waiting.escalated, *waiting.suspended]

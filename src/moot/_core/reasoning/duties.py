@@ -10,7 +10,6 @@ from moot._core.reasoning import answers, decisions
 from moot._core.reasoning.arbiter import deadline_history
 from moot._core.reasoning.backlog import Backlog, backlog
 from moot._core.reasoning.escalation import POLICY, alarms
-from moot._core.reasoning.questions import Question
 from moot._core.reasoning.subjects import CONCLUSION, DECISION, RULING, folded, subject, subjects
 from moot._core.reasoning.vocabulary import ANSWER, QUESTION, Hypothesis
 from moot._core.scheduler.archive import is_state
@@ -29,7 +28,6 @@ class ReasoningDuties:
         self._rules = workload.watches(RULING)
         self._writing = False
         self._asked = (0, 0)
-        self._deadlines: dict[str, float | None] = {}
         self._first: tuple[float, str] | None = None
         self._stuck: set[str] = set()
         self._held: dict[str, int] = {}
@@ -48,22 +46,10 @@ class ReasoningDuties:
         state = self._replica.state
         marks = (state.region(QUESTION).changed, state.region(ANSWER).changed)
         if marks != self._asked:
-            self._asked, known = marks, self._deadlines
-            self._deadlines = {
-                id: known[id] if id in known else self._deadline(node)
-                for id, node in self._backlog().questions.items()
-            }
-            due = ((at, id) for id, at in self._deadlines.items() if at is not None)
+            self._asked = marks
+            due = ((at, id) for id, at in self._backlog().deadlines.items())
             self._first = min(due, default=None)
         return max(round(self._first[0] - self._replica.now() / 1e6, 6), 0) if self._first else None
-
-    def _deadline(self, node: Node) -> float | None:
-        question = self._replica.view()._as_base(node, Question).value
-        return (
-            question.deadline.timestamp()
-            if question.deadline and question.fallback is not None
-            else None
-        )
 
     def _backlog(self) -> Backlog:
         return backlog(self._replica.view())

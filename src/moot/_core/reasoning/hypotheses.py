@@ -40,7 +40,10 @@ def hypotheses(view: View, phenomenon: str | None = None) -> list[Assessment]:
     Net support below zero refutes, and zero leaves it proposed. Above zero it is supported, or
     contested while a rival claim is above zero too.
     """
-    entries = view.find(Hypothesis, phenomenon=phenomenon) if phenomenon else view.all(Hypothesis)
+    if phenomenon:
+        entries = view.find(Hypothesis, phenomenon=phenomenon)
+    else:
+        entries = view._all_as_base(Hypothesis)
     links = [
         (entry, standing(view, entry.value.supports), standing(view, entry.value.refutes))
         for entry in entries

@@ -31,6 +31,8 @@ class Subject:
     """The last ruling with each value."""
     keys: dict[str, None] = field(default_factory=dict)
     """The key of each author's conclusion."""
+    stayed_weak: tuple[int, bool] = (0, False)
+    """A position, and whether a suspension had passed its deadline before a commit up to there."""
 
 
 _NOTHING = Subject()

@@ -173,10 +173,11 @@ class Agenda:
         """Return the best ranked source that is ready. It has no place until it is given one."""
         while self.ranked:
             rank = heappop(self.ranked)
-            ready = rank[2].ready(now)
-            rank[2].is_ranked = False
-            if ready:
-                return rank
+            try:
+                if rank[2].ready(now):
+                    return rank
+            finally:  # After `NeedsArchive` too, or `rescan` would not give it a new place.
+                rank[2].is_ranked = False
         return None
 
     def keep(self, ranks: Iterable[Rank]) -> None:

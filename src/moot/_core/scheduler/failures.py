@@ -7,6 +7,7 @@ from moot._core.errors import SchemaMismatch
 from moot._core.model.records import Ending, Fault, Finish, StoredError
 from moot._core.sources.team import Member
 from moot._core.state.draft import storable
+from moot._outages import is_outage
 
 BACKOFF, MAX_BACKOFF = 0.1, 60.0
 
@@ -22,15 +23,15 @@ def describe(
     """Return the finish that records an error, which says whether its triggers are parked.
 
     An error may say that trying again is of no use, with `retryable = False`. Or it may say that a
-    service is away, with `transient = True`, and a worker then tries until that is back. A
-    `ConnectionError` may or may not pass, so it is parked, and a worker retries it now and then.
+    service is away, with `transient = True`, and a worker then tries until that is back. Any
+    other outage may or may not pass, so it is parked, and a worker retries it now and then.
     """
     transient = getattr(error, "transient", False) is True
     if isinstance(error, SchemaMismatch):
         fault = Fault.UNREADABLE
     elif isinstance(error, PermissionError) and error.errno is None and fault is Fault.SOURCE:
         fault = Fault.PERMISSION
-    elif fault is Fault.SOURCE and (transient or isinstance(error, ConnectionError)):
+    elif fault is Fault.SOURCE and (transient or is_outage(error)):
         fault = Fault.OUTAGE
     hopeless = (
         fault not in (Fault.SOURCE, Fault.OUTAGE) or getattr(error, "retryable", True) is False

@@ -1,13 +1,14 @@
 """Which sources lead to which, and which are idle, going by what the log says of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from moot._core.model import trigger_ids
 from moot._core.model.fact import ROOT, loaded
 from moot._core.model.records import Enlist
 from moot._core.scheduler.result import Hold
-from moot._core.state.graph import CommitInfo
+from moot._core.state.graph import ActivationRecord, CommitInfo
+from moot._core.state.redo import is_followed
 from moot._core.state.state import State
 
 _MAX_TRAIL = 1000
@@ -120,3 +121,11 @@ def waker(state: State, triggers: Iterable[str], before: int = 2**62) -> CommitI
         if latest is None or commit.position > latest.position:
             latest = commit
     return latest
+
+
+def expecting(state: State) -> Iterator[tuple[ActivationRecord, str]]:
+    """Yield each activation that has stopped to wait for an entry, with that entry's region."""
+    for watch in state.watchers.arrivals:
+        waiter = watch.owner.activation
+        if waiter and not waiter.partly_archived and is_followed(state, waiter, waiter.triggers):
+            yield waiter, watch.read.region

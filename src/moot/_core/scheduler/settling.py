@@ -93,6 +93,10 @@ class Settling:
                 triggers = [job.trigger for job in jobs if queue is not own or job.state is PARKED]
             shown = (trigger_ids.shown(one) for one in triggers if state.trigger_is(one, HELD))
             found.update(entry_id for some in shown for entry_id in some)
+        for waiter, _ in flow.expecting(state):
+            name = waiter.commit.author
+            if name in upstream.sources and not (own and own.name == name):
+                found.update(id for one in waiter.triggers for id in trigger_ids.shown(one))
         return found
 
     def _with_absent(self, regions: tuple[str, ...]) -> Upstream | None:

@@ -15,7 +15,6 @@ from moot._core.scheduler.result import Hold, Result, StopReason, Undone
 from moot._core.scheduler.usage import RunUsage
 from moot._core.sources.triggers import label
 from moot._core.state.draft import Draft
-from moot._core.state.redo import is_followed
 
 _STARTABLE = (Hold.PENDING, Hold.TIMER)
 _UNFINISHED = (*_STARTABLE, Hold.COOLDOWN, Hold.CAP, Hold.UNSETTLED, Hold.WAITING)
@@ -84,15 +83,7 @@ class Reporter:
             idle = queue.is_plain and not (queue.jobs or name in outdated or queue in self._derived)
             holdings[name] = [] if idle else self._held(queue, outdated[name])
         state = self._session.replica.state
-        expected = Counter[tuple[str, str]]()
-        for watch in state.watchers.arrivals:
-            waiter = watch.owner.activation
-            if (
-                waiter
-                and not waiter.partly_archived
-                and is_followed(state, waiter, waiter.triggers)
-            ):
-                expected[waiter.commit.author, watch.read.region] += 1
+        expected = Counter((one.commit.author, region) for one, region in flow.expecting(state))
         for (name, region), count in expected.items():
             if name in holdings:
                 holdings[name].append(
@@ -156,7 +147,7 @@ class Reporter:
         judged = reason in (None, StopReason.STALLED)
         lacking = until.lacks(view) if judged and isinstance(until, Goal) else []
         warnings = [*warnings, *(f"Not converged: {one}." for one in lacking)]
-        unfinished = not holds.isdisjoint((Hold.WAITING, Hold.UNSETTLED))
+        unfinished = not holds.isdisjoint((Hold.WAITING, Hold.UNSETTLED, Hold.PENDING))
         if reason is None:
             if halt is StopReason.CONVERGED or (
                 isinstance(until, Goal) and not lacking and not unfinished

@@ -51,6 +51,8 @@ def record(state: State, commit: CommitInfo, op: AnyOp, events: list[Event]) -> 
             events.append(Parking(op.source, op.triggers, commit, parked=False))
         case Bind():
             state.sources[commit.author].scopes.update(dict.fromkeys(op.triggers, op.scope))
+        case Reserve(subjects=()):
+            release(state, commit.author, (op.trigger,))
         case Reserve():
             for region, subject in op.subjects:
                 state.reserved.setdefault(region, {})[subject] = (commit.author, op)

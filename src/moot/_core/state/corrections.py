@@ -68,6 +68,8 @@ def reopen(update: Update, op: Redo | Drop) -> None:
     for activation, triggers in chosen.items():
         if isinstance(op, Redo):
             reads.outdate(update, activation)
+            if not activation.redoable:  # Format 1 kept no order, so any write may be the last.
+                redo.reopen_triggers(update, activation, activation.triggers)
         else:
             redo.reopen_triggers(update, activation, sorted(triggers))
             redo.withdraw(update, redo.Predecessor(activation, triggers, replaced=False))

@@ -134,10 +134,10 @@ class View:
         limit: int | None = 100,
         history: bool = False,
     ) -> list[Entry[F]]:
-        """Return committed entries from the newest back, starting below the `seq` `before`.
+        """Return entries from the newest back, starting below the `seq` `before`.
 
-        With `history`, those that were replaced or have fallen are included. `limit=None` returns
-        them all.
+        With `history`, it returns every committed entry, even one that was replaced or has fallen.
+        `limit=None` returns them all.
         """
         nodes = self._page(self._open(kind), before, limit, history=history)
         return [self._wrap(node, kind) for node in nodes]
@@ -228,6 +228,9 @@ class View:
             return self._wrap(node, kind)
         except SchemaMismatch:
             return Entry(node, self._at, kind)
+
+    def _all_as_base(self, kind: type[F]) -> list[Entry[F]]:
+        return [self._as_base(node, kind) for node in self._all(self._open(kind), 0)]
 
     def _any(self, node: Node) -> Entry[Fact]:
         self._check(node.kind.name, node.kind.bases)

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import json
 
-from moot._core.model.canonical import spell
+from moot._core.model.canonical import spellings
 from moot._core.model.records import Follow, Read
 from moot._core.state.graph import ActivationRecord, Node, Region, Watch
 
@@ -88,7 +88,7 @@ class Watchers:
                     values = values or [json.decode(raw) for raw in raws]
                     for stored in values:
                         known = _comparable(node, region, version) and field in stored
-                        for value in [spell(stored[field])] if known else wanted:
+                        for value in spellings(stored[field]) if known else wanted:
                             yield from lists.get((level, "find", region, field, version, value), ())
 
 
@@ -107,7 +107,9 @@ def concerns(read: Read, node: Node, raw: bytes) -> bool:
     if not read.where or not _comparable(node, read.region, read.version):
         return True
     stored = json.decode(raw)
-    return all(field not in stored or spell(stored[field]) == value for field, value in read.where)
+    return all(
+        field not in stored or value in spellings(stored[field]) for field, value in read.where
+    )
 
 
 def _comparable(node: Node, region: str, version: int) -> bool:

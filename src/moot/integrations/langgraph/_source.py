@@ -14,6 +14,7 @@ from langgraph.types import Command, StateSnapshot
 from langgraph.utils.config import ensure_config  # type: ignore[attr-defined]
 
 from moot import BadInput, Fact, MootError, Question, Source, Turn, on
+from moot._outages import is_outage
 from moot.integrations.langgraph._breakpoints import Graph, breakpoints
 from moot.integrations.langgraph._callbacks import Guard, Meter
 from moot.integrations.langgraph._pauses import (
@@ -24,7 +25,6 @@ from moot.integrations.langgraph._pauses import (
     resume_value,
 )
 from moot.llm._declaring import Watch, check_price, finite, listed
-from moot.llm._failure import is_outage
 from moot.types import Options
 
 _EXTRA_STEPS = 2

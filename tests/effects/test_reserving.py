@@ -1,0 +1,175 @@
+"""Look, then pay: between transactions, sources and processes, and across base classes."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from moot import BlockingBoard, Contended, Join, RoundRobin, Rounds, on
+from tests.effects.support import Hold, Order, Paid, values
+
+
+class PaidByCard(Paid, name="overlap.PaidByCard"):
+    pass
+
+
+class PaidInCash(Paid, name="overlap.PaidInCash"):
+    pass
+
+
+class Bank:
+    def __init__(self):
+        self.keys, self.busy, self.most_busy = [], 0, 0
+
+    async def pay(self, turn, n=1, looks_in=Paid, writes=Paid):
+        async def call():
+            self.keys.append(turn.idempotency_key)
+            self.busy += 1
+            self.most_busy = max(self.busy, self.most_busy)
+            await asyncio.sleep(1)
+            self.busy -= 1
+
+        if not turn.find(looks_in, n=n):
+            await turn.once(f"pay {n}", call)
+            turn.post(writes(n=n))
+
+    def cashier(self, looks_in=Paid, writes=Paid):
+        @on(Order, name=looks_in.__name__, reads=Paid, writes=writes)
+        async def cashier(order, turn):
+            await self.pay(turn, order.n, looks_in, writes)
+
+        return cashier
+
+
+@pytest.mark.parametrize("delay", [0, 0.5])
+@pytest.mark.parametrize("first", ["transaction", "source"])
+@pytest.mark.parametrize("second", ["transaction", "source"])
+@pytest.mark.parametrize("processes", [1, 2])
+async def test_two_who_look_and_then_pay_make_one_call(new, processes, first, second, delay):
+    bank, url = Bank(), f"memory://reserving {processes} {first} {second} {delay}"
+
+    async def act(board, who, delay):
+        await asyncio.sleep(delay)
+        if who == "transaction":
+            await board.transact(bank.pay)
+        else:
+            await board.post(Order(n=1))
+            await board.work(bank.cashier(), stop=stop)
+
+    stop = asyncio.Event()
+    asyncio.get_running_loop().call_later(20, stop.set)
+    async with new(url) as here, new(url) as there:
+        await asyncio.gather(
+            act(here, first, 0), act(there if processes > 1 else here, second, delay)
+        )
+        assert (len(bank.keys), (await here.refresh()).count(Paid)) == (1, 1)
+
+
+async def test_transactions_pay_different_orders_side_by_side(new):
+    bank = Bank()
+    async with new() as board:
+        await asyncio.gather(*(board.transact(lambda t, n=n: bank.pay(t, n)) for n in range(5)))
+        assert (bank.most_busy, len(set(bank.keys)), board.view().count(Paid)) == (5, 5, 5)
+
+
+async def test_transactions_that_pay_many_in_opposite_orders_both_end(new):
+    bank = Bank()
+
+    def all_of(numbers):
+        async def pay(turn):
+            for n in numbers:
+                await bank.pay(turn, n)
+
+        return board.transact(pay)
+
+    async with new() as board:
+        await asyncio.gather(all_of([1]), all_of(range(1, 20)), all_of(range(19, 0, -1)))
+        assert sorted(paid.n for paid in values(board, Paid)) == list(range(1, 20))
+        assert len(bank.keys) == 19
+
+
+@pytest.mark.parametrize("heir", ["transaction", "source"])
+async def test_the_key_of_an_interrupted_transaction_is_inherited_once(new, heir):
+    bank = Bank()
+    async with new() as board:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(board.transact(bank.pay), 0.5)
+        await board.post(Order(n=1))
+        await (board.transact(bank.pay) if heir == "transaction" else board.run(bank.cashier()))
+        await board.retract(board.view().latest(Paid).id)
+        await board.transact(bank.pay)
+    first, second, third = bank.keys
+    assert first == second != third
+
+
+async def test_a_transaction_does_not_pay_what_a_parked_source_may_have_paid(new):
+    @on(Order, writes=Paid)
+    async def cashier(order, turn):
+        async def call():
+            raise ValueError("The bank did not reply.")
+
+        if not turn.find(Paid, n=1):
+            await turn.once("pay", call)
+
+    async with new() as board:
+        await board.post(Order(n=1))
+        await board.run(cashier)
+        assert await board.transact(lambda turn: turn.find(Paid, n=1)) == []
+        with pytest.raises(Contended, match="has not finished"):
+            await board.transact(Bank().pay)
+
+
+def test_a_blocking_transaction_reserves_too():
+    calls = []
+
+    def pay(turn):
+        if not turn.find(Paid, n=1):
+            turn.once_blocking("pay", lambda: calls.append(turn.idempotency_key))
+            turn.post(Paid(n=1))
+
+    with BlockingBoard() as board:
+        board.transact(pay)
+        board.transact(pay)
+        assert (len(calls), values(board, Paid)) == (1, [Paid(n=1)])
+
+
+@pytest.mark.parametrize(
+    ("other", "writes", "calls"), [(Paid, PaidByCard, 1), (PaidInCash, PaidInCash, 2)]
+)
+async def test_a_look_in_a_base_class_covers_its_subclasses(new, other, writes, calls):
+    bank = Bank()
+    team = bank.cashier(PaidByCard, PaidByCard), bank.cashier(other, writes)
+    async with new() as board:
+        await board.post(Order(n=1))
+        await board.run(*team)
+        assert len(set(bank.keys)) == bank.most_busy == board.view().count(Paid) == calls
+
+
+@pytest.mark.parametrize("control", [Rounds, RoundRobin])
+async def test_a_page_shows_what_an_earlier_call_of_the_turn_paid(board, control):
+    @on(Order)
+    async def cashier(order: Order, turn) -> Paid | None:
+        return None if turn.page(Paid) else Paid(n=order.n)
+
+    await board.post_many(Order(n=n) for n in range(4))
+    await board.run(cashier, control=control())
+    assert values(board, Paid) == [Paid(n=0)]
+
+
+async def test_a_join_gets_a_new_key_after_a_restore_whichever_side_is_new(new, tmp_path):
+    keys = []
+
+    @on(Join(Order, Hold, key="n"), writes=())
+    async def charge(order, hold, turn):
+        keys.append(turn.idempotency_key)
+
+    async with new() as board:
+        await board.post(Hold(n=1))
+        await board.export(tmp_path / "backup.jsonl")
+    for _ in range(2):
+        async with new() as board:
+            await board.load(tmp_path / "backup.jsonl")
+            await asyncio.sleep(60)
+            await board.post(Order(n=1))
+            await board.run(charge)
+    assert len(set(keys)) == 2

@@ -1,0 +1,113 @@
+"""A person's word, and a ruling, apply only to what was there to be seen."""
+
+import pytest
+
+from moot import Answer, Conclusion, Question, Ruling, Settled, Source, on, outcome, questions
+from tests.effects.support import Item, Order, Out, Rate, put, values
+
+
+def says(word, name, trigger=Item):
+    @on(trigger, name=name, reads=Rate, writes=Conclusion)
+    async def conclude(fact, turn):
+        turn.get(Rate, "r")
+        return Conclusion(about="refund", verdict=word, rationale="It fits.")
+
+    return conclude
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+@pytest.mark.parametrize(
+    ("change", "accepted"), [(Item(n=1, v=2), False), (Rate(k="r", v=2), True)]
+)
+async def test_equal_conclusions_about_another_version_need_a_fresh_look(
+    board, by_id, change, accepted
+):
+    team = says("pay", "sales"), says("deny", "risk")
+    await board.post_many([Item(n=1, v=1), Rate(k="r", v=1)])
+    await board.run(*team)
+    seen, (question,) = board.view().position, questions(board.view())
+    await put(board, change, "r" if accepted else 1)
+    await board.run(*team)
+    if by_id:
+        receipt = await board.answer(question.id, "pay", by="boss")
+    else:
+        receipt = await board.decide("refund", "pay", by="boss", seen=seen)
+    assert receipt.accepted is accepted
+    for question in questions(board.view()):
+        assert (await board.answer(question.id, "pay", by="boss")).accepted
+    assert outcome(board.view(), "refund").verdict == "pay"
+
+
+@pytest.mark.parametrize("change", ["replaced", "retracted"])
+async def test_a_question_that_cites_other_grounds_is_void_with_its_trigger(board, change):
+    @on(Item, reads=Rate, writes=Question)
+    async def clerk(item, turn):
+        turn.post(Question(text="Pay?"), because=[turn.get(Rate, "r").id])
+
+    item, rate = await board.post_many([Item(n=1), Rate(k="r", v=400)])
+    await board.run(clerk)
+    (question,) = questions(board.view())
+    assert question.rests_on == (rate.id, item.id)
+    await (put(board, Item(n=1, v=1), 1) if change == "replaced" else board.retract(item.id))
+    assert not (await board.answer(question.id, "yes")).accepted
+
+
+async def test_a_question_outlives_a_trigger_that_its_own_turn_replaced(board):
+    @on(Item, where=lambda item: not item.v, writes=(Item, Question))
+    async def clerk(item, turn):
+        turn.post(Question(text="Pay?"), because=[turn.post(Item(n=1, v=1))])
+
+    await board.post(Item(n=1))
+    await board.run(clerk)
+    assert (await board.answer(questions(board.view())[0].id, "yes")).accepted
+
+
+async def test_a_ruling_and_settled_wait_for_a_check_that_expects_an_entry(board):
+    acted = []
+
+    @on(Order, reads=Rate)
+    async def fraud(order: Order, turn) -> Conclusion | None:
+        turn.expect(Rate, "limit")
+
+    @on(Ruling, writes=())
+    async def cashier(ruling):
+        acted.append(ruling.verdict)
+
+    @on(Settled(Conclusion), writes=())
+    async def report(conclusions):
+        acted.append("report")
+
+    team = says("pay", "sales", Order), fraud, cashier, report
+    await board.post(Order(n=1))
+    assert not (await board.run(*team)).finished
+    assert acted == []
+    await board.post(Rate(k="limit", v=1))
+    assert (await board.run(*team)).finished
+    assert sorted(acted) == ["pay", "report"]
+
+
+async def test_a_vote_that_was_changed_does_not_count_again(board):
+    question = await board.post(Question(text="Pay?", options=["yes", "no", "later"], quorum=2))
+    for who, choice in ("ann", "no"), ("ann", "later"), ("bob", "yes"), ("ann", "yes"):
+        last = await board.answer(question.id, choice, by=who)
+    await board.retract(last.id, author="ann")
+    assert questions(board.view())[0].votes == (("bob", "yes"),)
+    await board.answer(question.id, "no", by="cy")
+    assert values(board, Answer) == []
+    await board.answer(question.id, "no", by="ann")
+    assert [answer.voters for answer in values(board, Answer)] == [("cy", "ann")]
+
+
+async def test_reading_on_from_seen_leaves_other_scans_followed(board):
+    class Biller(Source):
+        watches, reads, writes = Order, Rate, Out
+
+        async def act(self, percept, turn):
+            total = sum(rate.value.v for rate in turn.all(Rate))
+            return [Out(n=one.value.n, v=total) for one in turn.all(Order, after=turn.seen)]
+
+    await board.post_many([Rate(k="r", v=1), Order(n=1)])
+    await board.run(Biller())
+    await put(board, Rate(k="r", v=2), "r")
+    await board.run(Biller())
+    assert values(board, Out) == [Out(n=1, v=2)]
