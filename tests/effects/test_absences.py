@@ -3,6 +3,9 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import httpx
+import pytest
+
 from moot import (
     Answer,
     Arbiter,
@@ -182,3 +185,30 @@ async def test_short_runs_tick_again_after_a_tick_under_a_fast_clock(new, clock)
             await board.run(timer, limits=Limits(seconds=1))
             await asyncio.sleep(60)
     assert ticks == [86400, 0]
+
+
+def refusal(status):
+    request = httpx.Request("GET", "http://127.0.0.1")  # It is never sent.
+    return httpx.HTTPStatusError("", request=request, response=httpx.Response(status))
+
+
+@pytest.mark.parametrize(
+    ("error", "passes"),
+    [
+        (httpx.ConnectError(""), True),
+        (refusal(429), True),
+        (refusal(503), True),
+        (refusal(404), False),
+    ],
+)
+async def test_a_worker_outlasts_an_outage_that_an_http_client_reports(new, clock, error, passes):
+    @on(Order)
+    async def call(order: Order) -> Note:
+        if clock.elapsed < 100:
+            raise error
+        return Note(n=order.n)
+
+    async with new() as board, workers(board, call):
+        await board.post(Order(n=1))
+        await asyncio.sleep(300)
+        assert bool(values(board, Note)) is passes

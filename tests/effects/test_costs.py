@@ -4,10 +4,17 @@ import asyncio
 import contextlib
 import sys
 
+import pytest
+
 from moot import (
+    Arbiter,
+    Conclusion,
+    Convergence,
     Gather,
     Join,
+    Question,
     on,
+    outcome,
 )
 from tests.effects.support import (
     Hold,
@@ -96,3 +103,44 @@ async def test_the_redo_of_a_count_does_not_walk_the_region(new):
                 await board.run(tally)
             cost += calls
     assert cost[1] < 2 * cost[0]
+
+
+def verdict(word, about):
+    return Conclusion(about=about, verdict=word, rationale="It fits.")
+
+
+async def open_questions(board, size):
+    await board.post_many(Question(text=f"Pay {n}?") for n in range(size))
+
+
+async def settled_subjects(board, size):
+    await board.post_many(verdict("fine", str(n)) for n in range(size))
+
+
+async def suspended_subjects(board, size):
+    await board.post(Arbiter(suspend_below=2))
+    for word in "ab":
+        await board.post_many((verdict(word, str(n)) for n in range(size)), author=word)
+
+
+async def revisions_of_a_weak_subject(board, size):
+    await board.post(Arbiter(suspend_below=2))
+    last = None
+    for n in range(size):
+        last = (await board.post(verdict("ab"[n % 2], "0"), replaces=last)).id
+
+
+@pytest.mark.parametrize(
+    "fill", [open_questions, settled_subjects, suspended_subjects, revisions_of_a_weak_subject]
+)
+async def test_an_idle_run_and_an_outcome_cost_the_same_on_a_larger_board(new, fill):
+    idle, cost = on(Order, name="idle", writes=())(lambda order: None), []
+    for size in (20, 200):
+        async with new() as board:
+            await fill(board, size)
+            for _ in range(2):
+                with count_calls() as calls:
+                    await board.run(idle, until=Convergence())
+                    outcome(board.view(), "0")
+            cost += calls
+    assert cost[1] < 1.5 * cost[0]

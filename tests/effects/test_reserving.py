@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from moot import BlockingBoard, Contended, Join, RoundRobin, Rounds, on
-from tests.effects.support import Hold, Order, Paid, values
+from moot import Batch, BlockingBoard, Contended, Join, RoundRobin, Rounds, Settled, on
+from tests.effects.support import Hold, Item, Order, Paid, put, values
 
 
 class PaidByCard(Paid, name="overlap.PaidByCard"):
@@ -173,3 +173,61 @@ async def test_a_join_gets_a_new_key_after_a_restore_whichever_side_is_new(new, 
             await board.post(Order(n=1))
             await board.run(charge)
     assert len(set(keys)) == 2
+
+
+@pytest.mark.parametrize("trigger", [Batch(Item, size=5, seconds=1), Settled(Item)])
+async def test_a_member_corrected_after_its_group_paid_and_failed_is_not_paid_again(new, trigger):
+    bank, broken = Bank(), [True]
+
+    @on(trigger, writes=Paid, attempts=1)
+    async def cashier(items, turn):
+        for item in items:
+            await bank.pay(turn, item.n)
+        if broken:
+            raise ValueError("The receipts could not be sent.")
+
+    async with new() as board:
+        await board.post_many([Item(n=1), Item(n=2)])
+        await board.run(cashier)
+        broken.clear()
+        await put(board, Item(n=1, v=5), 1)
+        await board.post(Item(n=3))
+        assert (await board.run(cashier)).finished
+        assert sorted(paid.n for paid in values(board, Paid)) == [1, 2, 3]
+    first, second, third = bank.keys
+    assert first == second != third
+
+
+async def test_a_worker_pays_each_member_of_a_batch_with_the_key_alone(new):
+    @on(Batch(Order, size=3), writes=Paid)
+    async def cashier(orders, turn):
+        for order in orders:
+            if not turn.find(Paid, n=order.n):
+                charged.add((turn.idempotency_key, order.n))
+                turn.post(Paid(n=order.n))
+
+    charged, stop = set(), asyncio.Event()
+    asyncio.get_running_loop().call_later(20, stop.set)
+    async with new() as board:
+        await board.post_many(Order(n=n) for n in range(3))
+        await board.work(cashier, stop=stop)
+        assert len(charged) == board.view().count(Paid) == 3
+
+
+@pytest.mark.parametrize("look", ["find", "count", "latest"])
+async def test_a_payment_does_not_start_once_a_hold_has_arrived(new, look):
+    bank = Bank()
+
+    @on(Order, reads=Hold, writes=Paid)
+    async def cashier(order, turn):
+        if not (turn.find(Hold, n=1) if look == "find" else getattr(turn, look)(Hold)):
+            await asyncio.sleep(2)
+            await bank.pay(turn)
+
+    async with new() as board:
+        await board.post(Order(n=1))
+        running = asyncio.create_task(board.run(cashier))
+        await asyncio.sleep(1)
+        await board.post(Hold(n=1))
+        assert (await running).finished
+    assert bank.keys == []

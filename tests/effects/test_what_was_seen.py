@@ -2,8 +2,23 @@
 
 import pytest
 
-from moot import Answer, Conclusion, Question, Ruling, Settled, Source, on, outcome, questions
-from tests.effects.support import Item, Order, Out, Rate, put, values
+from moot import (
+    Answer,
+    Arbiter,
+    Conclusion,
+    Convergence,
+    Evidence,
+    Hypothesis,
+    Question,
+    Rounds,
+    Ruling,
+    Settled,
+    Source,
+    on,
+    outcome,
+    questions,
+)
+from tests.effects.support import Item, Order, Out, Paid, Rate, put, values
 
 
 def says(word, name, trigger=Item):
@@ -111,3 +126,61 @@ async def test_reading_on_from_seen_leaves_other_scans_followed(board):
     await put(board, Rate(k="r", v=2), "r")
     await board.run(Biller())
     assert values(board, Out) == [Out(n=1, v=2)]
+
+
+@pytest.mark.parametrize("rival", ["deny", "ransomware_detected"])
+async def test_an_old_ruling_does_not_come_back_while_a_person_must_decide(board, rival):
+    def verdict(word):
+        return Conclusion(about="refund", verdict=word, rationale="It fits.")
+
+    listener = on(Ruling, name="listener", writes=())(lambda ruling: None)
+    await board.post(verdict("pay"), author="sales")
+    await board.run(listener)
+    assert len(values(board, Ruling)) == 1
+    posted = await board.post(verdict(rival), author="risk")
+    if rival == "deny":
+        await board.decide("refund", "deny", by="boss")
+    await board.retract(posted.id, author="risk")
+    assert values(board, Ruling) == []
+    assert (await board.run(listener)).reason == "needs_human"
+    assert values(board, Ruling) == []
+
+
+async def test_the_gate_keeps_what_cites_only_the_evidence_that_it_refuses(board):
+    @on(Order, writes=(Evidence, Conclusion, Paid))
+    async def analyst(order, turn):
+        hint = turn.post(Evidence(kind="edr", summary="A note", at=turn.taken_at, weight=0.2))
+        red = {"verdict": "ransomware_detected", "rationale": "A note.", "supports": [hint]}
+        turn.post(Conclusion(about="host", **red))
+        turn.post(Paid(n=1), because=[hint])
+
+    order = await board.post(Order(n=1))
+    result = await board.run(analyst, control=Rounds())
+    assert (result.reason, result.refused) == ("needs_human", {"low_weight": 1})
+    (conclusion,) = board.view().all(Conclusion)
+    assert not conclusion.value.supports
+    assert board.view().why(conclusion.id).justifications[0].because == (order.id,)
+    assert values(board, Paid) == [Paid(n=1)]
+
+
+@pytest.mark.parametrize("base", [Arbiter, Evidence, Hypothesis])
+async def test_a_subclass_that_no_longer_fits_does_not_stop_the_run(new, path, base):
+    fields = {
+        Arbiter: {},
+        Evidence: {"kind": "k", "summary": "s", "at": "2025-01-01T00:00Z"},
+        Hypothesis: {"phenomenon": "p", "claim": "c"},
+    }
+
+    class Changed(base):
+        amount: int
+
+    async with new(path) as board:
+        await board.post_many([Changed(amount=1, **fields[base]), Item(n=1)])
+
+    class Changed(base):
+        amount: int
+        currency: str
+
+    async with new(path) as board:
+        result = await board.run(says("pay", "sales"), until=Convergence())
+        assert (result.failures, outcome(board.view(), "refund").verdict) == ([], "pay")

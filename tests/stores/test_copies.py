@@ -44,6 +44,8 @@ async def test_a_dropped_board_is_told_from_one_that_has_its_name_now(store_url)
         async with Board(store_url) as new:
             await new.post(Note(text="new"))
         with pytest.raises(BoardGone):
+            await old.post(Note(text="late"))
+        with pytest.raises(BoardGone):
             await old.refresh()
     async with old:
         assert old.view().latest(Note).value.text == "new"

@@ -13,7 +13,7 @@ from moot._core.board import copies, corrections, history, presence, writing
 from moot._core.board.feed import Closed, Progress
 from moot._core.board.log import Log
 from moot._core.board.replica import TRUSTED_FOR, Replica
-from moot._core.board.session import RUNTIME, Session, Tracer
+from moot._core.board.session import Session, Tracer
 from moot._core.board.turn import Turn
 from moot._core.board.writer import Writer
 from moot._core.catalog.catalog import no_such_board
@@ -23,6 +23,7 @@ from moot._core.explain import diagnosis
 from moot._core.explain.diff import Difference, diff
 from moot._core.explain.impact import Impact, correct
 from moot._core.model import codec
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import Fact, rules_of
 from moot._core.model.receipt import Receipt
 from moot._core.reasoning import answers, decisions

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
-from moot._core.board.session import RUNTIME
 from moot._core.errors import BadInput
-from moot._core.model.builtin import Presence
+from moot._core.model.builtin import RUNTIME, Presence
 from moot._core.model.records import AnyOp, Redo, Restore, Retract, Retry, Revoke
 from moot._core.state.graph import CURRENT, RETRACTION, ActivationRecord, NeedsArchive, Node
 from moot._core.state.source_history import SourceHistory

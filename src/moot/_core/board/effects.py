@@ -20,6 +20,7 @@ from moot._core.model.records import Bind, Ending, Keep, Reserve, Spend
 from moot._core.state.draft import Draft
 from moot._core.state.graph import HELD
 from moot._core.state.state import State
+from moot._core.state.validation import changed_read
 
 T = TypeVar("T")
 
@@ -31,6 +32,8 @@ class Effects(TrackedView):
     """Its triggers could be grouped in another way on another try."""
     _effect_scope = ""
     _adopted_key = _given_key = ""
+    _borrowed: Reserve | None = None
+    """What one member of a group has inherited, from its look until its lasting fact is posted."""
     _announced = False
     """The log says that it is about to act."""
     _looked: dict[looks.Subject, Callable[[State], bool]] | None = None
@@ -159,11 +162,15 @@ class Effects(TrackedView):
             return f"{author}\n{fingerprint(' '.join(old.triggers))}"
         return None
 
+    def _call_scope(self) -> str:
+        return self._borrowed.scope if self._borrowed else self._own_scope()
+
     def _key(self) -> str:
         writer, state = self._writer, self._state
-        if writer.reserve:
-            return writer.reserve.idempotency_key
-        if not self._adopted_key and self._triggers and (state.reserved or writer.adopted):
+        if reserve := writer.reserve or self._borrowed:
+            return reserve.idempotency_key
+        alone = self._triggers and not self._grouped
+        if not self._adopted_key and alone and (state.reserved or writer.adopted):
             earlier = looks.held_by(state, writer.author, self._triggers[0])
             waiting = writer.adopted.get(self._triggers[0], "")
             self._adopted_key = earlier.idempotency_key if earlier else waiting
@@ -177,7 +184,7 @@ class Effects(TrackedView):
     def _name(self, key: str) -> str:
         self._check_open()
         self._has_acted = True
-        return fingerprint(f"{self._own_scope()}\n{key!r}")
+        return fingerprint(f"{self._call_scope()}\n{key!r}")
 
     def _stored(self, name: str) -> Keep | None:
         return self._writer.kept.get(name) or self._session.replica.state.kept.get(name)
@@ -209,12 +216,10 @@ class Effects(TrackedView):
         self._announced = True
 
     def _is_out_of_date(self) -> bool:
-        """Say whether a trigger, or a key that was read, has changed since the snapshot."""
-        state, keys = self._session.replica.state, self._draft.keys
-        if not all(state.trigger_is(one, HELD) for one in self._triggers):
-            return True
-        live = ((state.live(*key), seen) for key, seen in keys.items())
-        return any((node and node.id) != seen for node, seen in live)
+        """Say whether a trigger, or a read that the commit will check, has changed already."""
+        state = self._session.replica.state
+        held = all(state.trigger_is(one, HELD) for one in self._triggers)
+        return not held or changed_read(state, self._draft) is not None
 
     def _announcement(self) -> Draft:
         fence = self._draft.fence
@@ -222,7 +227,7 @@ class Effects(TrackedView):
         if self._grouped:
             draft.ops.append(self._binding())
         if looked := self._looked:
-            trigger, scope = self._triggers[0], self._own_scope()
+            trigger, scope = self._triggers[0], self._call_scope()
             draft.ops.append(Reserve(tuple(looked), trigger, scope, self._key(), fence))
             draft.checks += [("reserved", check) for check in (self._is_free(), *looked.values())]
         return draft
@@ -242,8 +247,7 @@ class Effects(TrackedView):
     def _reserve_before_key(self) -> None:
         """A worker that pays without `once` has nothing to await. So it reserves, and restarts."""
         state, author = self._session.replica.state, self._writer.author
-        mine = looks.held_by(state, author, self._triggers[0])
-        if not (mine and set(mine.subjects).issuperset(self._looked or ())):
+        if not all(looks.is_own(state, one, author, self._triggers) for one in self._looked or ()):
             self._to_reserve = self._announcement()
             raise self._wait((author, self._triggers), self._is_free())
         self._reserved()
@@ -278,7 +282,10 @@ class Effects(TrackedView):
             raise self._wait(
                 (sought, triggers), lambda now: not looks.is_reserved(now, sought, author, triggers)
             )
-        if not (self._grouped or self._looked) and (left := looks.inherited(state, sought)):
+        left = None if self._looked else looks.inherited(state, sought)
+        if self._grouped:
+            self._borrowed = left if set(self._looked or ()) != {sought} else self._borrowed
+        elif left:
             if self._given_key not in ("", left.idempotency_key):
                 # It already holds another key, so it has to start again with this one.
                 writer.adopted[triggers[0]] = left.idempotency_key

@@ -74,6 +74,11 @@ def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str
     )
 
 
+def is_own(state: State, subject: Subject, source: str, triggers: tuple[str, ...]) -> bool:
+    holder, reserve = state.reserved.get(subject[0], {}).get(subject[1], (None, None))
+    return reserve is not None and holder == source and reserve.trigger in triggers
+
+
 def inherited(state: State, subject: Subject) -> Reserve | None:
     """Return the reservation that is left on a free subject by a call that was never recorded.
 

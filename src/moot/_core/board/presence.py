@@ -12,9 +12,9 @@ from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from itertools import count
 
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.errors import StoreError
-from moot._core.model.builtin import Presence
+from moot._core.model.builtin import RUNTIME, Presence
 from moot._core.model.canonical import moment
 from moot._core.model.records import Retract, StoredJustification
 from moot._core.state.draft import Draft, Write, check_text

@@ -15,9 +15,6 @@ from moot._core.errors import Fenced
 from moot._core.model.records import AnyOp, Declare, Ending
 from moot._core.state.draft import CommitResult, Draft, Write
 
-RUNTIME = "moot"
-"""The author of what the runtime itself writes."""
-
 
 class Tracer(Protocol):
     """Wraps each `run`, `activation` and `commit`. More is added to `details` before it ends."""

@@ -111,6 +111,7 @@ class Turn(Effects, Generic[D]):
             write.justification = self._citing(cited)
         elif write.supports:
             write.justification = self._citing(())
+        write.woken_by = self._justification.because
         key, permit = write.key, self._writer.permit
         if replaces is not None:
             current = self._replaced(write, key) if key else None
@@ -120,6 +121,8 @@ class Turn(Effects, Generic[D]):
             permit(write, lambda: self._as_entry(self._replaced(write, key) if key else None))
         wrote = following.kind_of_result(fact.__rules__)
         self._wrote = max(wrote, self._wrote)
+        if self._borrowed and wrote is Wrote.EFFECT:
+            self._borrowed = None
         if self._earlier and (stand_in := self._left_out(write, self._earlier, wrote)):
             return stand_in
         return self._add_version(write, key) if key else self._add(write)
@@ -411,5 +414,6 @@ _PER_CALL = (
         "_interrupt",
         "_announced",
         "_looked",
+        "_borrowed",
     ),
 )

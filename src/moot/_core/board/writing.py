@@ -12,10 +12,11 @@ from weakref import WeakValueDictionary
 
 from moot._core.board.earlier import is_settled
 from moot._core.board.reserving import Reservation
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.board.turn import Turn
 from moot._core.board.writer import Writer
 from moot._core.errors import BadInput, Contended
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import Fact
 from moot._core.model.receipt import Receipt
 from moot._core.model.records import AnyOp, Drop, Ending, StoredJustification

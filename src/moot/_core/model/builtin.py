@@ -4,6 +4,9 @@ from pydantic import Field, JsonValue
 
 from moot._core.model.fact import PUBLIC, Fact
 
+RUNTIME = "moot"
+"""The author of what the runtime itself writes."""
+
 
 class Setting(Fact, key="name", name="moot.Setting"):
     """A value that every source may read with `view.setting`. The last one posted holds."""

@@ -7,8 +7,9 @@ those reads give other answers, and brings them back if the change is undone.
 from collections.abc import Callable, Iterable
 
 from moot._core.board.history import view_at
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.errors import BadInput
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.canonical import spell
 from moot._core.model.receipt import Receipt, WriteReason, refusal
 from moot._core.model.records import Ending, Read, Revoke, StoredJustification

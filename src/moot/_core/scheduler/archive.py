@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.model import trigger_ids
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import ROOT
 from moot._core.model.records import AnyOp, Archive
 from moot._core.scheduler.duties import Duties, Duty

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from itertools import chain
 
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.model import codec
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import ROOT
 from moot._core.model.records import AnyOp, Begin
 from moot._core.scheduler.flow import lineage

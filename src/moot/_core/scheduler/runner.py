@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
 from moot._core.board.writer import Writer
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import ROOT
 from moot._core.model.records import AnyOp, Fault
 from moot._core.scheduler import failures, opening

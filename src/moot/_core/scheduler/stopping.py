@@ -3,7 +3,8 @@
 from collections import Counter
 from itertools import islice
 
-from moot._core.board.session import RUNTIME, Session
+from moot._core.board.session import Session
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.fact import Fact
 from moot._core.model.records import Note, Report
 from moot._core.scheduler import flow

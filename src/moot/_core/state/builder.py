@@ -48,6 +48,7 @@ class CommitBuilder:
     __slots__ = (
         "_board",
         "_declared_before",
+        "_gated",
         "_justifications",
         "_numbers",
         "_partial",
@@ -81,6 +82,7 @@ class CommitBuilder:
         self._numbers: dict[tuple[StoredJustification, str | None], int] = {}
         self._sound: dict[StoredJustification, WriteReason | None] = {}
         self._refused: set[str] = set()
+        self._gated: set[str | None] = set()
         self._partial = False
         self._versions: dict[Key, tuple[str, Write]] = {}
 
@@ -178,6 +180,8 @@ class CommitBuilder:
         state, draft = self._state, self.draft
         if write.fingerprint and write.id not in (None, state.merge_id(write.fingerprint)):
             raise Stale(write.fingerprint)
+        if self._gated:
+            write = self._without_gated(write)
         reason = None
         if write.justification is not draft.implied:
             reason = self._unsound(write.justification)
@@ -192,6 +196,16 @@ class CommitBuilder:
             self._refused.add(write.id)
         return receipt
 
+    def _without_gated(self, write: Write) -> Write:
+        """The gate refuses a write for what it is, and must not take those that cite it too."""
+        old = write.justification
+        because = tuple(id for id in old.because if id not in self._gated)
+        supports = tuple(id for id in write.supports if id not in self._gated)
+        if (because, supports) == (old.because, write.supports):
+            return write
+        grounds = structs.replace(old, because=because if because or supports else write.woken_by)
+        return structs.replace(write, justification=grounds, supports=supports)
+
     def _supported(self, write: Write) -> tuple[Write, tuple[str, ...], WriteReason | None]:
         """Check a fact's links, and take out those to writes of this draft that were refused."""
         statuses = {id: self._status(id) for id in (*write.fact._mentions(), *write.supports)}
@@ -199,7 +213,7 @@ class CommitBuilder:
         supports = tuple(id for id in write.supports if statuses[id] not in (None, REPLACED))
         standing = write.kind.lasting or any(statuses[id] in HELD for id in write.supports)
         reason = WriteReason.REJECTED if write.supports and not standing else None
-        if not self._refused.isdisjoint(statuses):
+        if self._refused:
             fact = write.fact._without(self._refused)
             write = structs.replace(write, fact=fact, raw=codec.encode(fact))
         return write, supports, reason
@@ -277,6 +291,7 @@ class CommitBuilder:
             return self._again(write, twin, supports)
         if draft.gate and (refused := draft.gate(state, write, self.accepted.values())):
             reason, original = refused
+            self._gated.add(write.id)
             if original:  # Credit it, so that the text does not go if the first finder does.
                 self.ops.append(Again(original, self._justification(write), supports))
             return refusal(reason)

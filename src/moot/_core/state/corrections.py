@@ -68,12 +68,23 @@ def reopen(update: Update, op: Redo | Drop) -> None:
     for activation, triggers in chosen.items():
         if isinstance(op, Redo):
             reads.outdate(update, activation)
-            if not activation.redoable:  # Format 1 kept no order, so any write may be the last.
+            # Format 1 kept no order, so any of its writes may be a key's last.
+            if not activation.redoable or _was_rolled_back(activation):
                 redo.reopen_triggers(update, activation, activation.triggers)
         else:
             redo.reopen_triggers(update, activation, sorted(triggers))
             redo.withdraw(update, redo.Predecessor(activation, triggers, replaced=False))
             reads.retire(update, activation)
+
+
+def _was_rolled_back(activation: ActivationRecord) -> bool:
+    return any(
+        not change.commit.activation
+        for one in activation.justifications
+        for node in one.results
+        if node.rejected is Rejection.DISOWNED
+        for change in node.changes[-1:]
+    )
 
 
 def _touch(update: Update, entry_id: str) -> Node:

@@ -42,6 +42,8 @@ class Write(Struct, eq=False):
     place: Place | None = None
     over: str | None = None
     """The version that was on top when a source wrote a key without reading it."""
+    woken_by: tuple[str, ...] = ()
+    """What it rests on if the gate refuses all that it cites."""
 
     @classmethod
     def of(cls, fact: Fact, author: str, justification: StoredJustification) -> "Write":

@@ -20,6 +20,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from moot._core.model import trigger_ids
+from moot._core.model.builtin import RUNTIME
 from moot._core.model.records import Follow, Read
 from moot._core.state import redo
 from moot._core.state.graph import (
@@ -354,7 +355,11 @@ def _unresolved(activation: ActivationRecord) -> bool:
 
 
 def _refresh_guard(update: Update, read_set: ReadSet) -> None:
-    """A decision or a ruling falls while its reads differ, and revives if they stop differing."""
+    """A decision falls while its reads differ, and revives if they stop differing.
+
+    A ruling has to be made again, since the subject may have gone to a person in between.
+    """
+    read_set.stale |= read_set.changed > 0 and read_set.commit.author == RUNTIME
     if read_set.stale:
         unfollow(update.state, read_set)
     broken = read_set.stale or read_set.changed > 0
@@ -397,7 +402,17 @@ def still_matters(read_set: ReadSet) -> bool:
                 return True  # That value was wrong, but the one from other reads may not be.
             if version.stacked and top and top.node is not node and is_built_upon(node):
                 return True
-    return any(read.follow is Follow.ARRIVAL for read in read_set.reads)
+    waits = any(read.follow is Follow.ARRIVAL for read in read_set.reads)
+    return waits or _has_silent_trigger(read_set)
+
+
+def _has_silent_trigger(read_set: ReadSet) -> bool:
+    """Say whether a group's results each name their triggers, and some trigger has none."""
+    activation = read_set.activation
+    if not activation or not all(one.triggers for one in activation.justifications):
+        return False
+    answered = {trigger for one in activation.justifications for trigger in one.triggers}
+    return read_set is activation.reads and not answered.issuperset(activation.triggers)
 
 
 def is_built_upon(node: Node) -> bool:

@@ -145,17 +145,24 @@ def _check(state: State, draft: Draft) -> tuple[Ending, object]:
         for write in draft.writes:
             if write.kind.name in versions and versions[write.kind.name] > draft.version:
                 return Ending.OUTDATED, None
+    if (subject := changed_read(state, draft)) is not None:
+        return Ending.STALE, subject
+    return finish.ending if finish else _DONE, None
+
+
+def changed_read(state: State, draft: Draft) -> object:
+    """Return the subject of a checked read that no longer gives the same, or None."""
     for key in draft.keys:
         live = state.live(*key)
         if (live and live.id) != draft.keys[key]:
-            return Ending.STALE, key
+            return key
     for name in draft.regions:
         if state.region(name).changed > (draft.snapshot or 0):
-            return Ending.STALE, name
+            return name
     for subject, check in draft.checks:
         if not check(state):
-            return Ending.STALE, subject
-    return finish.ending if finish else _DONE, None
+            return subject
+    return None
 
 
 def _supersedes(draft: Draft, history: SourceHistory, trigger: str) -> bool:
