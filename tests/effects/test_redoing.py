@@ -1,5 +1,6 @@
 """Which work is done again, and which is not, after rollbacks, archiving and near misses."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -98,3 +99,46 @@ def test_a_blocking_transaction_reads_the_archive():
         board.post_many(Order(n=n) for n in range(3))
         board.archive(keep=0)
         assert board.transact(lambda turn: len(turn.all(Order))) == 3
+
+
+class Doc(Fact, key=(), name="overlap.Doc"):
+    cents: int = 0
+    tag: str = ""
+
+
+async def test_field_permissions_keep_order_and_following(new):
+    @on(Order, reads=(Rate, Doc), writes=Doc)
+    async def pricer(order, turn):
+        await asyncio.sleep(5 - order.n)
+        return Doc(cents=order.n * turn.get(Rate, "r").value.v)
+
+    @on(Hold, reads=Doc, writes="overlap.Doc.tag", owns="overlap.Doc.tag")
+    async def tagger(hold, turn):
+        return turn.get(Doc).value.model_copy(update={"tag": "held"})
+
+    async with new() as board:
+        await board.post_many([Rate(k="r", v=1), *(Order(n=n) for n in (1, 2, 3))])
+        await board.run(pricer, tagger)
+        assert values(board, Doc) == [Doc(cents=3)]
+        await board.post(Hold(n=1))
+        await board.run(pricer, tagger)
+        await put(board, Rate(k="r", v=2), "r")
+        assert (await board.run(pricer, tagger)).finished
+        assert values(board, Doc) == [Doc(cents=6, tag="held")]
+
+
+@pytest.mark.parametrize(("edited", "cents"), [(False, 0), (True, 9)])
+async def test_an_update_in_place_is_redone_when_what_it_looked_up_falls(board, edited, cents):
+    @on(Doc, reads=Rate, where=lambda doc: doc.tag == "new")
+    async def pricer(doc: Doc, turn) -> Doc:
+        rate = turn.get(Rate, "r")
+        return Doc(cents=rate.value.v if rate else 0, tag="priced")
+
+    rate, _ = await board.post_many([Rate(k="r", v=5), Doc(tag="new")])
+    await board.run(pricer)
+    assert values(board, Doc) == [Doc(cents=5, tag="priced")]
+    if edited:
+        await put(board, Doc(cents=9, tag="priced"), ())
+    await board.retract(rate.id)
+    assert (await board.run(pricer)).finished
+    assert values(board, Doc) == [Doc(cents=cents, tag="priced")]

@@ -118,7 +118,7 @@ class Turn(Effects, Generic[D]):
             if replaces != (current and current.id):
                 raise BadInput(f"{replaces!r} is not the live version of this {write.kind.name}.")
         if permit and write.kind.name not in permit.unrestricted:
-            permit(write, lambda: self._as_entry(self._replaced(write, key) if key else None))
+            permit(write, lambda: self._overwritten(key) if key else None)
         wrote = following.kind_of_result(fact.__rules__)
         self._wrote = max(wrote, self._wrote)
         if self._borrowed and wrote is Wrote.EFFECT:
@@ -276,7 +276,15 @@ class Turn(Effects, Generic[D]):
         self._note_get(write.fact.__rules__, key[1], node, Follow.ALL)
         return node
 
-    def _as_entry(self, node: Node | None) -> Entry[Fact] | None:
+    def _overwritten(self, key: Key) -> Entry[Fact] | None:
+        """Return the version to which field permissions compare a write.
+
+        The commit checks it, but the source has not read it, so the write is not built on it.
+        """
+        was_read = key in self._seen_keys
+        node = self._version(key)
+        if not was_read:
+            self._seen_keys.discard(key)
         return self._wrap(node, Fact) if node else None
 
     # The runtime's side.

@@ -338,14 +338,30 @@ def refresh(update: Update, read_set: ReadSet) -> None:
 def _give_up(update: Update, read_set: ReadSet, activation: ActivationRecord) -> None:
     """Withdraw results that outlived their triggers on other grounds, once their reads differ.
 
-    With the triggers gone, nothing would ever work them out again.
+    With the triggers gone, nothing would ever work them out again. An update in place is withdrawn
+    too, after a retraction. That brings back the version that woke its source, for a redo.
     """
     state = update.state
     needed = ([state.node(id) for id in trigger_ids.needed(one)] for one in activation.triggers)
-    if all(any(node.status in FALLEN for node in nodes) for nodes in needed):
+    gone = all(any(node.status in FALLEN for node in nodes) for nodes in needed)
+    if gone or (activation.retraction and _updated_in_place(activation)):
         for justification in read_set.justifications:
             if justification.holds() and not justification.spared:
                 redo.cancel(update, justification)
+
+
+def _updated_in_place(activation: ActivationRecord) -> bool:
+    """Say whether a key's present version is one with which an activation replaced its trigger."""
+    return any(
+        version.built
+        and version.node.slot
+        and version is version.node.slot.top
+        and any(
+            one.slot is version.node.slot and one.id in activation.triggers for one in made.because
+        )
+        for made in activation.justifications
+        for version in made.versions
+    )
 
 
 def _unresolved(activation: ActivationRecord) -> bool:
