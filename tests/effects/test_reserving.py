@@ -1,12 +1,14 @@
 """Look, then pay: between transactions, sources and processes, and across base classes."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
-from moot import Batch, BlockingBoard, Contended, Join, RoundRobin, Rounds, Settled, on
-from tests.effects.support import Hold, Item, Order, Paid, put, values
+from moot import Batch, BlockingBoard, Contended, Fact, Join, RoundRobin, Rounds, Settled, on
+from tests.effects.support import Hold, Item, Order, Paid, Total, put, values
 
 
 class PaidByCard(Paid, name="overlap.PaidByCard"):
@@ -231,3 +233,86 @@ async def test_a_payment_does_not_start_once_a_hold_has_arrived(new, look):
         await board.post(Hold(n=1))
         assert (await running).finished
     assert bank.keys == []
+
+
+@pytest.mark.parametrize("how", ["once", "keep"])
+async def test_thinking_first_does_not_sell_the_last_item_twice(new, how):
+    @on(Order, writes=(Total, Paid))
+    async def sell(order, turn):
+        if how == "once":
+            await turn.once("think", lambda: asyncio.sleep(1))
+        stock = turn.get(Total).value.v
+        if how == "keep":  # As a model source does with a reply.
+            await turn.keep("reply", await asyncio.sleep(1, "Sell it."))
+        return (Total(v=stock - 1), Paid(n=order.n)) if stock else None
+
+    async with new() as board:
+        await board.post_many([Total(v=1), Order(n=1), Order(n=2)])
+        assert (await board.run(sell)).finished
+        assert (values(board, Total), board.view().count(Paid)) == ([Total(v=0)], 1)
+
+
+class Instalments(Fact, key=(), lasting=True, name="overlap.Instalments"):
+    n: int
+
+
+@pytest.mark.parametrize("kind", [Paid, Instalments])
+async def test_a_look_that_found_something_holds_a_limit_between_workers(new, kind):
+    @on(Order, writes=kind)
+    async def cashier(order, turn):
+        async def call():
+            calls.append(await asyncio.sleep(1))
+
+        if kind is Paid:
+            paid = len(turn.find(Paid, n=1))
+        else:
+            paid = entry.value.n if (entry := turn.get(Instalments)) else 0
+        if paid < 2:
+            await turn.once("pay", call)
+            turn.post(Paid(n=1) if kind is Paid else Instalments(n=paid + 1))
+
+    calls, stop = [], asyncio.Event()
+    asyncio.get_running_loop().call_later(20, stop.set)
+    async with new() as board:
+        await board.post_many(Order(n=n) for n in range(6))
+        await asyncio.gather(*(board.work(cashier, stop=stop) for _ in range(2)))
+    assert len(calls) == 2
+
+
+def test_two_threads_of_a_turn_share_one_call():
+    calls, both = [], threading.Barrier(2)
+
+    def pay(turn):
+        both.wait()
+        turn.once_blocking("pay", lambda: calls.append(threading.Event().wait(0.05)))
+
+    @on(Order, writes=())
+    def cashier(order, turn):
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(pay, [turn, turn]))
+
+    with BlockingBoard() as board:
+        board.post(Order(n=1))
+        assert board.run(cashier).finished
+    assert len(calls) == 1
+
+
+class Refunded(Fact, lasting=True, name="overlap.Refunded"):
+    n: int
+    reference: str
+
+
+async def test_a_parked_payment_that_looked_twice_holds_up_no_other_order(new):
+    @on(Order, writes=Refunded, attempts=1)
+    async def cashier(order, turn):
+        async def call():
+            return 1 / (order.n - 1)
+
+        if not (turn.find(Refunded, n=order.n) or turn.find(Refunded, reference=str(order.n))):
+            await turn.once("pay", call)
+            turn.post(Refunded(n=order.n, reference=str(order.n)))
+
+    async with new() as board:
+        await board.post_many(Order(n=n) for n in (1, 2, 3))
+        assert (await board.run(cashier)).reason == "failed"
+        assert [one.n for one in values(board, Refunded)] == [2, 3]

@@ -184,3 +184,15 @@ async def test_a_subclass_that_no_longer_fits_does_not_stop_the_run(new, path, b
     async with new(path) as board:
         result = await board.run(says("pay", "sales"), until=Convergence())
         assert (result.failures, outcome(board.view(), "refund").verdict) == ([], "pay")
+
+
+async def test_an_agent_cannot_close_a_red_line_that_came_back_after_a_decision(board):
+    red = Conclusion(about="host", verdict="ransomware_detected", rationale="A note.")
+    first = await board.post(red, author="edr")
+    fine = red.model_copy(update={"verdict": "fine"})
+    second = await board.post(fine, author="edr", replaces=first.id)
+    await board.decide("host", "fine", by="boss")
+    assert not outcome(board.view(), "host").needs_human
+    await board.retract(second.id, author="boss")
+    await board.retract(first.id, author="edr")
+    assert outcome(board.view(), "host").reason == "escalated"

@@ -37,13 +37,18 @@ class Effects(TrackedView):
     _announced = False
     """The log says that it is about to act."""
     _looked: dict[looks.Subject, Callable[[State], bool]] | None = None
+    _found: dict[looks.Subject, Callable[[State], bool]] | None = None
+    """Its last look, if that found something. Most turns stop there, and need not reserve it."""
     _last_look: looks.Subject | None = None
     _to_reserve: Draft | None = None
     _holds_subjects = False
     _unreserved: Sequence[looks.Subject] = ()
     """What a transaction has to reserve before it runs again."""
     _calls_running = 0
+    _has_named = False
+    """It has used its key, or a result that is kept for its trigger."""
     _has_acted = False
+    """It may have had an effect that another try, on other reads, would not get as far as."""
     _cancelled = False
     _gave_up = False
     """Its source has been told of the cancellation, so its work may be incomplete."""
@@ -55,10 +60,10 @@ class Effects(TrackedView):
     @property
     def idempotency_key(self) -> str:
         """A key for outside services. It is the same on every retry and redo of this trigger."""
-        self._require_reservation()
-        if self._looked and self._draft.fence and not self._has_acted:
+        self._before_acting()
+        if self._looked and self._draft.fence and not self._has_named:
             self._reserve_before_key()
-        self._has_acted = True
+        self._has_named = self._has_acted = True
         if self._grouped and not self._announced:
             self._session.record_later(self._writer.author, [self._binding()])
         self._given_key = self._key()
@@ -92,8 +97,8 @@ class Effects(TrackedView):
         on. The result is plain JSON, a fact, or of the type in `returns` or `fn`'s annotation.
         """
         name, kind = self._name(key), returns or once.annotated(fn)
-        self._calls = self._calls or {}
-        async with self._calls.setdefault(name, asyncio.Lock()):  # Parallel tools may share a key.
+        lock = await self._enter_call(name)
+        try:
             if not (keep := self._stored(name)):
                 await self._announce()
                 self._calls_running += 1
@@ -101,6 +106,8 @@ class Effects(TrackedView):
                     keep = await self._store(once.pack(name, await fn(), kind, self._classes))
                 finally:
                     self._calls_running -= 1
+        finally:
+            lock.release()
         result: T = once.unpack(keep, kind, self._classes)
         return result
 
@@ -109,10 +116,14 @@ class Effects(TrackedView):
         if self._session.on_loop():
             raise RuntimeError("In an async source, use `await turn.once(...)`.")
         name, kind, loop = self._name(key), returns or once.annotated(fn), self._session.loop
-        if not (keep := self._stored(name)):
-            asyncio.run_coroutine_threadsafe(self._announce(), loop).result()
-            storing = self._store(once.pack(name, fn(), kind, self._classes))
-            keep = asyncio.run_coroutine_threadsafe(storing, loop).result()
+        lock = asyncio.run_coroutine_threadsafe(self._enter_call(name), loop).result()
+        try:
+            if not (keep := self._stored(name)):
+                asyncio.run_coroutine_threadsafe(self._announce(), loop).result()
+                storing = self._store(once.pack(name, fn(), kind, self._classes))
+                keep = asyncio.run_coroutine_threadsafe(storing, loop).result()
+        finally:
+            self._session.soon(lock.release)
         result: T = once.unpack(keep, kind, self._classes)
         return result
 
@@ -126,6 +137,16 @@ class Effects(TrackedView):
         """Store a value for later tries at this trigger, in place of any under the same key."""
         keep = once.pack(self._name(key), value, returns, self._classes)
         await self._store(keep)
+
+    async def _enter_call(self, name: str) -> asyncio.Lock:
+        """Take the lock of a `once` key, which parallel tools or threads may share."""
+        draft = self._draft
+        # A call that comes before every checked read is reached by the next try too.
+        self._has_acted |= bool(draft.keys or draft.regions or draft.checks or self._searches)
+        self._calls = self._calls or {}
+        lock = self._calls.setdefault(name, asyncio.Lock())
+        await lock.acquire()
+        return lock
 
     def _check_open(self) -> None:
         if not self._open_:
@@ -183,7 +204,7 @@ class Effects(TrackedView):
 
     def _name(self, key: str) -> str:
         self._check_open()
-        self._has_acted = True
+        self._has_named = True
         return fingerprint(f"{self._call_scope()}\n{key!r}")
 
     def _stored(self, name: str) -> Keep | None:
@@ -204,7 +225,7 @@ class Effects(TrackedView):
 
     async def _announce(self) -> None:
         """Before a call, commit what a retry or another worker has to know of it."""
-        self._require_reservation()
+        self._before_acting()
         if self._cancelled and not (self._writer.has_effects and self._announced):
             raise asyncio.CancelledError
         if self._writer.has_effects and not self._announced and self._is_out_of_date():
@@ -252,8 +273,10 @@ class Effects(TrackedView):
             raise self._wait((author, self._triggers), self._is_free())
         self._reserved()
 
-    def _require_reservation(self) -> None:
-        """Stop a transaction that is about to act on a look which it has not reserved."""
+    def _before_acting(self) -> None:
+        """Settle what has to be reserved, and stop a transaction that has yet to reserve it."""
+        if self._found:
+            self._looked, self._found = self._found | (self._looked or {}), None
         if self._writer.is_source or not self._looked:
             return
         held = self._writer.reserve.subjects if self._writer.reserve else ()
@@ -264,12 +287,18 @@ class Effects(TrackedView):
             raise self._wait(self._scope)
         self._looked = None
 
-    def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
+    def _look(
+        self, rules: Rules, subject: str, unchanged: Callable[[State], bool], *, found: bool = False
+    ) -> None:
         writer, session, sought = self._writer, self._session, (looks.region_of(rules), subject)
+        if writer.is_source and not (self._open_ and writer.may_write(rules)):
+            return
+        self._found = {sought: unchanged} if found else None
+        if found:
+            return
         if not writer.is_source:
             self._looked = self._looked or {}
             self._looked[sought] = unchanged
-        if not (self._open_ and writer.may_write(rules)):
             return
         # Two turns that each look for several subjects could each get one that the other needs.
         writer.looks_widely |= self._grouped or self._last_look not in (None, sought)

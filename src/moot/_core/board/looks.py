@@ -67,11 +67,23 @@ def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str
     """Say whether a trigger other than these has reserved a subject, and may still act on it."""
     return any(
         overlap((region, sought), subject)
+        and not _is_about_another(reserve, sought, subject)
         and not (holder == source and reserve.trigger in triggers)
         and (state.trigger_is(reserve.trigger, CURRENT) or state.holds(reserve.worker or ""))
         for region, reserved in list(state.reserved.items())
         for sought, (holder, reserve) in list(reserved.items())
     )
+
+
+def _is_about_another(reserve: Reserve, sought: str, subject: Subject) -> bool:
+    """A holder that also searched by the same fields, for other values, is after another entry."""
+    fields = subject[1].partition("\n")[0]
+    alike = [
+        one
+        for one in reserve.subjects
+        if one[0] == subject[0] and one[1].partition("\n")[0] == fields
+    ]
+    return bool(sought and alike) and subject not in alike
 
 
 def is_own(state: State, subject: Subject, source: str, triggers: tuple[str, ...]) -> bool:

@@ -108,7 +108,9 @@ class TrackedView(View):
             self._interrupt = interrupt
             raise
 
-    def _look(self, rules: Rules, subject: str, unchanged: Callable[[State], bool]) -> None:
+    def _look(
+        self, rules: Rules, subject: str, unchanged: Callable[[State], bool], *, found: bool = False
+    ) -> None:
         """Hear that a source has looked for a lasting fact that it may go on to write."""
 
     # The reads of `View`.
@@ -197,8 +199,9 @@ class TrackedView(View):
             self._seen_keys.update((node.kind.space, node.slot.key) for node in nodes if node.slot)
         else:
             self._remember(Search(rules, unchanged))
-        if rules.effect and not nodes:
-            self._look(rules, f"{spell(sorted(wanted))}\n{spell(wanted)}", unchanged)
+        if rules.effect:
+            subject = f"{spell(sorted(wanted))}\n{spell(wanted)}"
+            self._look(rules, subject, unchanged, found=bool(nodes))
         return shown
 
     def _entry(self, entry_id: str) -> Node | None:
@@ -248,7 +251,7 @@ class TrackedView(View):
         self._note(
             Read("get", rules.name, found, Follow.ALL if found else absent, key, given), rules
         )
-        if rules.effect and not found:
+        if rules.effect:
             full = (rules.space, key)
             seen = self._draft.keys.get(full)
 
@@ -256,7 +259,7 @@ class TrackedView(View):
                 live = state.live(*full)
                 return full not in self._draft.keys or (live and live.id) == seen
 
-            self._look(rules, f"key\n{key}", unchanged)
+            self._look(rules, f"key\n{key}", unchanged, found=found)
 
     def _note_scan(self, read: Read, rules: Rules, query: Query) -> None:
         self._note(read, rules)

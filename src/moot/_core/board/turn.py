@@ -423,5 +423,6 @@ _PER_CALL = (
         "_announced",
         "_looked",
         "_borrowed",
+        "_found",
     ),
 )

@@ -36,7 +36,8 @@ def alarms(state: State, subject: Subject, at: int) -> Iterator[Node]:
             if node.position > at:
                 continue
             ended = _ended(node, at)
-            if node.position < decided:
+            # One that was down at the decision, and has come back since, is a new alarm.
+            if node.position < decided and (ended <= decided or node.status_at(decided) in HELD):
                 break
             if not _closed_by_person(node, ended, at) and _was_red(policies, verdict, node, ended):
                 yield node

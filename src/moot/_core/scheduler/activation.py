@@ -108,7 +108,7 @@ class Activation(Caller):
     def is_independent(self) -> bool:
         """Say whether it read nothing and had no effect, so that running it again costs nothing."""
         turn = self.turn
-        plain = not (turn._reads or turn._draft.keys or turn._has_acted or self._stopped)
+        plain = not (turn._reads or turn._draft.keys or turn._has_named or self._stopped)
         return plain and bool(turn._draft.writes) and not turn._writer.has_effects
 
     def _send(self, draft: Draft, done: Callable[[CommitResult | BaseException], None]) -> None:

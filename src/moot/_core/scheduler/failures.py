@@ -23,15 +23,16 @@ def describe(
     """Return the finish that records an error, which says whether its triggers are parked.
 
     An error may say that trying again is of no use, with `retryable = False`. Or it may say that a
-    service is away, with `transient = True`, and a worker then tries until that is back. Any
-    other outage may or may not pass, so it is parked, and a worker retries it now and then.
+    service is away, with `transient = True`, and a worker then tries until that is back. An outage
+    without that mark may or may not pass, so it is parked, and a worker retries it now and then.
     """
-    transient = getattr(error, "transient", False) is True
+    declared = getattr(error, "transient", None)
+    transient = declared is True
     if isinstance(error, SchemaMismatch):
         fault = Fault.UNREADABLE
     elif isinstance(error, PermissionError) and error.errno is None and fault is Fault.SOURCE:
         fault = Fault.PERMISSION
-    elif fault is Fault.SOURCE and (transient or is_outage(error)):
+    elif fault is Fault.SOURCE and (transient or (declared is None and is_outage(error))):
         fault = Fault.OUTAGE
     hopeless = (
         fault not in (Fault.SOURCE, Fault.OUTAGE) or getattr(error, "retryable", True) is False

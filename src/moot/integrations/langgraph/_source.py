@@ -127,8 +127,10 @@ class _Runner:
             if turn.cancelled:
                 raise asyncio.CancelledError from None
             # Without checkpoints, each retry would run the finished nodes again.
-            if is_outage(error) and (self.graph.checkpointer or not meter.finished_a_node):
-                vars(error)["transient"] = True
+            if is_outage(error):
+                vars(error)["transient"] = (
+                    bool(self.graph.checkpointer) or not meter.finished_a_node
+                )
             raise
         return [*map(self._packed, [made] if isinstance(made, Fact) else made or ())]
 
