@@ -167,3 +167,20 @@ async def test_what_a_guardrail_masks_is_neither_posted_nor_logged(guardrail, tm
         assert (board.view().latest(Label).value.name, len(model.calls)) == ("card ****", 1)
         await board.export(tmp_path / "log")
     assert "4111-1111" not in (tmp_path / "log").read_text()
+
+
+class Verdict(Fact, lasting=True, name="keeping.Verdict"):
+    name: str
+
+
+@pytest.mark.parametrize("hold", [Note(text="hold"), Stock(item="hold", left=0)])
+async def test_a_lasting_output_is_asked_for_again_when_a_hold_arrives_meanwhile(hold):
+    async def slowly(prompt, info):
+        await board.post(hold)
+        return {"name": "pay"}
+
+    model = Scripted(slowly, {"name": "wait"})
+    async with Board() as board:
+        await board.post(Ticket(text="help"))
+        await board.run(model_source(model, watches=Ticket, reads=type(hold), output=Verdict))
+        assert [entry.value.name for entry in board.view().all(Verdict)] == ["wait"]

@@ -39,6 +39,8 @@ class Prompts:
     strict: bool
     keyed: bool
     """The source may write a keyed fact, so one part's answer could replace another's."""
+    lasting: bool
+    """It may write a lasting fact."""
     most_parts: int
 
     def of(self, turn: Turn[Any], *, topics: int) -> list[Prompt]:
@@ -130,7 +132,11 @@ class Prompts:
         keyed = {name for name, kind in turn.types().items() if kind.key is not None}
         # A keyed result follows appends too, and a redo asks again if its prompt differs at all.
         exact = self.strict or self.keyed or (finished and turn.is_redo)
-        return not any(exact or e.type in keyed for e in others if e.id in unseen)
+        added = {entry.type for entry in others if entry.id in unseen}
+        shown = set(then.values())
+        if self.lasting and added - {entry.type for entry in others if entry.id in shown}:
+            return False  # What cannot be taken back must not pass over the first hold, say.
+        return not added if exact else added.isdisjoint(keyed)
 
 
 def _too_long(what: str) -> ModelFailure:

@@ -116,6 +116,7 @@ def model_source(
         count=count,
         strict=options.get("strict", False),
         keyed=any(map(_may_be_keyed, writes)),
+        lasting=any(map(_may_be_lasting, writes)),
         most_parts=requests,
     )
     actor = _Actor(agent, prompts, accept or (lambda reply, turn: reply))
@@ -165,6 +166,10 @@ def _check_limits(name: str, agent: "SourceAgent", limits: object) -> None:
 
 def _may_be_keyed(grant: Any) -> bool:
     return not hasattr(grant, "__rules__") or grant.__rules__.key is not None
+
+
+def _may_be_lasting(grant: Any) -> bool:
+    return not hasattr(grant, "__rules__") or grant.__rules__.lasting
 
 
 def _regions(kinds: Sequence[type[Fact]], turn: Turn[Any]) -> list[Entry[Any]]:
