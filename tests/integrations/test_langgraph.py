@@ -21,9 +21,11 @@ from moot import (
     Budget,
     Eager,
     Fact,
+    Gather,
     Limits,
     MootError,
     Question,
+    Settled,
     on,
     questions,
 )
@@ -400,3 +402,65 @@ async def test_an_interrupts_schema_is_its_form(board, schema, answer, expected)
     await board.answer(question.id, **answer)
     await board.run(asking)
     assert drafts(board) == [repr(expected)]
+
+
+class Note(Fact):
+    text: str
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver])
+@pytest.mark.parametrize("trigger", [Gather(Note, per=Topic), Settled(Note)])
+async def test_a_graph_runs_again_on_a_group_that_has_changed(board, trigger, saver):
+    editor = graph_source(
+        chain(lambda state: {"drafts": [state["topic"]]}, checkpointer=saver and saver()),
+        watches=trigger,
+        inputs=lambda *facts: {"topic": "".join(note.text for note in facts[-1])},
+        outputs=lambda state: Draft(text=state["drafts"][-1]),
+        writes=Draft,
+    )
+    topic = board.view().latest(Topic).id
+    wrong, _ = [await board.post(Note(text=text), because=[topic]) for text in "ab"]
+    await board.run(editor)
+    assert drafts(board) == ["ab"]
+    await board.retract(wrong.id)
+    await board.run(editor)
+    assert drafts(board) == ["b"]
+
+
+async def take_back(board):
+    await board.retract(board.view().latest(Answer).id)
+
+
+async def test_a_graph_does_not_go_on_with_an_answer_that_was_taken_back(board):
+    paid, outages = [], [OSError("down")]
+
+    def pay(state):
+        if outages:
+            raise outages.pop()
+        paid.append(state["drafts"])
+
+    graph = chain(lambda _: {"drafts": [interrupt("Sum?")]}, pay, checkpointer=InMemorySaver())
+    await answer(board, graph, "Sum?", "900")
+    assert (await board.run(source(graph, attempts=1))).reason == "failed"
+    await take_back(board)
+    await answer(board, graph, "Sum?", "400")
+    (failure,) = (await board.run(source(graph))).failures
+    assert ("An answer was changed" in failure.error, paid) == (True, [])
+    await take_back(board)
+    await answer(board, graph, "Sum?", "900")
+    assert (await board.run(source(graph))).finished
+    await take_back(board)
+    await answer(board, graph, "Sum?", "900")
+    assert drafts(board) == []
+    assert (await board.run(source(graph))).finished
+    assert (paid, drafts(board)) == ([["900"]], ["900"])
+
+
+async def test_nor_with_one_that_langgraph_saved_when_its_node_failed(board):
+    graph = chain(lambda _: {"drafts": [str(int(interrupt("Sum?")))]}, checkpointer=InMemorySaver())
+    await answer(board, graph, "Sum?", "four")
+    assert (await board.run(source(graph, attempts=1))).reason == "failed"
+    await take_back(board)
+    await answer(board, graph, "Sum?", "4")
+    (failure,) = (await board.run(source(graph))).failures
+    assert "An answer was changed" in failure.error

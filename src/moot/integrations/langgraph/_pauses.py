@@ -14,6 +14,8 @@ Pause = dict[str, Any]
 Kind = Literal["answer", "boolean", "value"]
 """What resumes it: the form's values or else the choice, a bool, or the form's only value."""
 Asked = tuple[Question, Kind]
+Replies = dict[str, Any]
+"""What each of a pause's questions resumes it with."""
 
 _SHOWN_STATE = 2000
 _YES_NO = ("yes", "no")
@@ -25,8 +27,8 @@ class Pauses:
     def __init__(self, turn: Turn[Any], prefix: str) -> None:
         self._turn, self._prefix = turn, prefix
         self._all: list[Pause] = []
-        self.answers: dict[str, Answer] | None = None
-        """Those to the last pause, once it has them all."""
+        self.replies: list[Replies | None] = []
+        """What resumes each pause, once it has all its answers."""
         while pause := turn.kept(f"{prefix} {len(self._all)}"):
             self._ask(pause)  # Earlier questions are posted again, so that their answers stay.
 
@@ -47,8 +49,23 @@ class Pauses:
             key: self._turn.expect(Answer, self._turn.post(Question.model_validate_json(question)))
             for key, question in pause["questions"].items()
         }
-        answers = {key: entry.value for key, entry in entries.items() if entry}
-        self.answers = answers if len(answers) == len(entries) else None
+        kinds = pause["kinds"]
+        given = {key: _resume_value(one.value, kinds[key]) for key, one in entries.items() if one}
+        self.replies.append(given if len(given) == len(entries) else None)
+
+    async def use(self) -> None:
+        """Record the replies to the last pause, before the graph goes on with them."""
+        await self._turn.keep(f"{self._prefix} {len(self._all) - 1} used", self.replies[-1])
+
+    def used(self, place: object) -> Iterator[tuple[Replies, Replies | None]]:
+        """Give the replies that the graph went on with, each beside what the answers say now.
+
+        If it still stands at the `place` of a pause, it has not taken that one's replies yet.
+        """
+        for number, (pause, now) in enumerate(zip(self._all, self.replies, strict=True)):
+            used: Replies | None = self._turn.kept(f"{self._prefix} {number} used")
+            if used and pause["place"] != place:
+                yield used, now
 
 
 def at_breakpoints(name: str, breakpoints: Sequence[str], state: StateSnapshot) -> Asked:
@@ -76,7 +93,7 @@ def at_interrupt(interrupt: Interrupt) -> Asked:
     return Question(text=text, form=form), "value"
 
 
-def resume_value(answer: Answer, kind: Kind) -> Any:
+def _resume_value(answer: Answer, kind: Kind) -> Any:
     if answer.values is None:
         return answer.choice == "yes" if kind == "boolean" else answer.choice
     return answer.values["value"] if kind == "value" else answer.values

@@ -22,9 +22,9 @@ from moot.integrations.langgraph._pauses import (
     at_breakpoints,
     at_interrupt,
     place_of,
-    resume_value,
 )
 from moot.llm._declaring import Watch, check_price, finite, listed
+from moot.llm._kept import digest
 from moot.types import Options
 
 _EXTRA_STEPS = 2
@@ -97,22 +97,27 @@ class _Runner:
             )
 
     async def act(self, *facts: object, turn: Turn[Any]) -> None:
-        pauses = Pauses(turn, f"pause {self.version}")
+        run = str(self.version)
+        if facts and isinstance(facts[-1], list):
+            # A batch or a gathered group keeps its kept values when its members change.
+            run += "-" + digest(sorted(entry.id for entry in turn.new))
+        pauses = Pauses(turn, f"pause {run}")
         with suppress(_Stopped):
             # Not `once`, which would let the whole graph run on after its trigger had fallen.
-            if (made := turn.kept(key := f"graph {self.version}")) is None:
-                made = await self._run(facts, turn, pauses)
+            if (made := turn.kept(key := f"graph {run}")) is None:
+                made = await self._run(facts, turn, pauses, f"{turn.idempotency_key}-{run}")
                 await asyncio.shield(turn.keep(key, made))
+            _check_answers(pauses)
             for name, raw in made:
                 turn.post(self.kinds[name].model_validate_json(raw, by_alias=False, by_name=True))
 
     async def _run(
-        self, facts: Sequence[object], turn: Turn[Any], pauses: Pauses
+        self, facts: Sequence[object], turn: Turn[Any], pauses: Pauses, thread: str
     ) -> list[list[str]]:
         """Return facts to keep, since a graph's state need not be JSON."""
         meter = Meter(turn, self.price)
         config: RunnableConfig = {
-            "configurable": {"thread_id": f"{turn.idempotency_key}-{self.version}"},
+            "configurable": {"thread_id": thread},
             "callbacks": [Guard(turn), meter],
         }
         invoke = partial(self.graph.ainvoke, config=config, context=turn.deps, version="v2")
@@ -161,12 +166,13 @@ class _Runner:
             if ended and not ended.interrupts and not state.next:
                 return ended.value
             place, step = await place_of(graph.checkpointer, state), _step(state)
+            _check_answers(pauses, place)
             if pauses.last.get("place") != place:
                 if ended and ended.interrupts:
                     await pauses.add(place, step, {i.id: at_interrupt(i) for i in ended.interrupts})
                 elif stops := await breakpoints(graph, state):
                     await pauses.add(place, step, {"": at_breakpoints(self.name, stops, state)})
-            given = _reply(pauses) if pauses.last.get("place") == place else None
+            given = await _reply(pauses) if pauses.last.get("place") == place else None
             used = step - pauses.last.get("step", 0)
             ended = await invoke(given, **_within_limit(graph, config, used if state.next else 0))
 
@@ -181,13 +187,25 @@ def _step(state: StateSnapshot) -> int:
     return (state.metadata or {}).get("step", 0)
 
 
-def _reply(pauses: Pauses) -> Command[Any] | None:
+def _check_answers(pauses: Pauses, place: object = None) -> None:
+    """Go on only while every answer that the graph has acted on still stands."""
+    for used, now in pauses.used(place):
+        if now is None or now.get("", "yes") != "yes":
+            raise _Stopped
+        if now != used:
+            raise GraphInterrupted(
+                "An answer was changed after the graph had gone on with it. Give the first answer "
+                "again, or post the trigger anew to run the graph from the start."
+            )
+
+
+async def _reply(pauses: Pauses) -> Command[Any] | None:
     """Return the input that resumes the last pause."""
-    answers = pauses.answers
-    if answers is None or ("" in answers and answers[""].choice != "yes"):
+    replies = pauses.replies[-1]
+    if replies is None or replies.get("", "yes") != "yes":
         raise _Stopped
-    replies = {id: resume_value(one, pauses.last["kinds"][id]) for id, one in answers.items()}
-    return None if "" in answers else Command(resume=replies)
+    await pauses.use()
+    return None if "" in replies else Command(resume=replies)
 
 
 def _within_limit(graph: Graph, config: RunnableConfig, used: int) -> dict[str, Any]:
