@@ -5,20 +5,25 @@ import pytest
 
 from moot import (
     Answer,
+    BadInput,
     Board,
     Conclusion,
     Eager,
     Evidence,
     Fact,
+    Gather,
     Join,
     Limits,
     Question,
+    Settled,
     on,
     outcome,
     questions,
 )
 from moot.federation import nested
+from moot.llm import model_source
 from moot.testing import VirtualClock
+from tests.llm.support import Scripted, outage
 
 
 class Topic(Fact):
@@ -249,3 +254,50 @@ async def test_a_question_that_memory_would_forget_is_not_asked():
         result = await board.run(research("memory://", read, ask, publish))
         assert "memory://label" in result.failures[0].error
         assert not questions(board.view())
+
+
+class Figure(Fact, key="name"):
+    name: str
+    value: int
+
+
+class Total(Fact, key=()):
+    value: int
+
+
+async def test_the_inner_board_follows_a_group_that_changes(url):
+    @on(Settled(Topic), reads=Figure)
+    async def add(_, turn) -> Total:
+        return Total(value=sum(entry.value.value for entry in turn.all(Figure)))
+
+    team = nested(Gather(Figure, per=Topic), [add], gives=Total, url=url, name="sum")
+    async with Board() as board:
+
+        async def total():
+            assert (await board.run(team)).finished
+            return board.view().get(Total).value.value
+
+        topic = [(await board.post(Topic(name="bees"))).id]
+        a, b = [await board.post(Figure(name=name, value=1), because=topic) for name in "ab"]
+        assert await total() == 2
+        await board.retract(a.id)
+        assert await total() == 1
+        await board.post(Figure(name="b", value=5), because=topic, replaces=b.id)
+        assert await total() == 5
+        await board.restore(a.id)
+        assert await total() == 6
+
+
+async def test_a_worker_waits_out_an_inner_models_outage(url):
+    model = Scripted(*[outage()] * 20, {"text": "done"})
+    team = research(url, model_source(model, watches=Topic, output=Summary))
+    with VirtualClock() as clock:
+        async with Board(clock=clock) as board:
+            await board.post(Topic(name="bees"))
+            with pytest.raises(BadInput, match="price"):
+                await board.run(team, limits=Limits(usd=1))
+            worker = asyncio.create_task(board.work(team, stop=(stop := asyncio.Event())))
+            await asyncio.sleep(900)
+            stop.set()
+            await worker
+            assert summaries(board) == ["done"]

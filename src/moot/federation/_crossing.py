@@ -7,6 +7,7 @@ from moot import Board, Conclusion, Entry, Fact, Turn, View, outcomes
 from moot.federation._facts import summary
 
 _LINKS = ("supports", "refutes")
+_LEFT = "it has left the group on the outer board"
 
 
 async def send_down(entries: Sequence[Entry[Fact]], board: Board) -> dict[str, str]:
@@ -18,6 +19,21 @@ async def send_down(entries: Sequence[Entry[Fact]], board: Board) -> dict[str, s
         if receipt.id:
             inner[entry.id] = receipt.id
     return {below: above for above, below in inner.items()}
+
+
+async def send_group(entries: Sequence[Entry[Fact]], board: Board) -> dict[str, str]:
+    """Do as `send_down` does for a group, whose members may differ from those of an earlier try."""
+    inputs, view = await send_down(entries, board), board.view()
+    types = view.types()
+    for entry in view.all(Fact):
+        if entry.author == "user" and entry.id not in inputs and not types[entry.type].reserved:
+            await board.retract(entry.id, _LEFT)
+    if len(inputs) < len(entries):  # The version that has just left stood in the way of its key's.
+        inputs = await send_down(entries, board)
+    for id in inputs:
+        if not board.view().stands(id) and _LEFT in (await board.why(id)).reason:
+            await board.restore(id)
+    return inputs
 
 
 def bring_up(

@@ -1,6 +1,7 @@
 """A board with its team, as one source of another board."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import Any, Unpack
 from moot import (
     Answer,
     Board,
+    Budget,
     Each,
     Entry,
     Fact,
@@ -22,15 +24,23 @@ from moot import (
     on,
     questions,
 )
-from moot.federation._crossing import bring_up, send_down
+from moot.federation._crossing import bring_up, send_down, send_group
 from moot.federation._facts import InnerQuestion, SharedSupport
 from moot.types import Control, Decision, Location, Options, Trigger
+
+_MODEL_OUTAGE = re.compile(r"ModelFailure: (rate_limited|unavailable):")
 
 
 class _Unfinished(MootError):
     """The inner run has used its own attempts, so the trigger waits for the next outer run."""
 
     retryable = False
+
+
+class _Outage(MootError):
+    """A model of the inner team is away, so a worker resumes the inner run until it is back."""
+
+    transient = True
 
 
 def nested(
@@ -58,7 +68,11 @@ def nested(
     answers = Each(Answer, where=lambda answer: answer.text.startswith(f"{name}: "))
     options.setdefault("timeout", None)
     options["writes"] = (*kinds, SharedSupport, InnerQuestion)
-    return on(watch, answers, **options)(inner.act)
+    source = on(watch, answers, **options)(inner.act)
+    vars(source)["check_limits"] = inner.check_limits
+    if source.budget:
+        inner.check_limits(source.budget)
+    return source
 
 
 class _Clock:
@@ -84,7 +98,12 @@ class _Inner:
     control: Control | None
     limits: Limits | None
 
-    async def act(self, *_: object, turn: Turn[Any]) -> None:
+    def check_limits(self, limits: Budget) -> None:
+        """What the team spends counts against the outer limits, so it must be able to count it."""
+        for source in self.team:
+            source.check_limits(limits)
+
+    async def act(self, *facts: object, turn: Turn[Any]) -> None:
         asked = self._answered(turn)
         name = asked.board if asked else f"{self.name}-{turn.idempotency_key}"
         clock = _Clock(turn.taken_at)
@@ -93,7 +112,8 @@ class _Inner:
                 clock.set(turn.new[0].posted_at)  # An answer that was in time stays in time.
                 await _answer(board, asked, turn.new[0])
                 clock.set(turn.taken_at)
-            inputs = asked.inputs if asked else await send_down(turn.new, board)
+            send = send_group if facts and isinstance(facts[-1], list) else send_down
+            inputs = asked.inputs if asked else await send(turn.new, board)
             try:
                 result = await board.run(
                     *self.team, control=self.control, limits=self.limits, deps=turn.deps
@@ -110,7 +130,9 @@ class _Inner:
             elif result.finished:
                 bring_up(board, self.gives, inputs, turn)
             else:
-                raise _Unfinished(_account(board, result))
+                parked = [failure.error for failure in result.failures if failure.parked]
+                passing = parked and all(map(_MODEL_OUTAGE.match, parked))
+                raise (_Outage if passing else _Unfinished)(_account(board, result))
 
     def _answered(self, turn: Turn[Any]) -> InnerQuestion | None:
         first = turn.new[0].value if turn.new else None
