@@ -146,3 +146,12 @@ async def test_a_keyed_answer_follows_what_the_model_was_shown():
             await board.post(Note(text=str(number)))
             await board.run(source)
             assert board.view().get(Summary).value.name == f"{number} notes"
+
+
+@pytest.mark.parametrize(("hangs", "calls", "answers"), [(8, 9, 1), (99, 20, 0)])
+async def test_a_worker_waits_a_good_while_for_a_provider_that_hangs(hangs, calls, answers):
+    model = Scripted(*[lambda *_: asyncio.Event().wait()] * hangs, {"name": "x"})
+    async with working(model_source(model, **OPTIONS)) as board:
+        await board.post(Ticket(text="help"))
+        await asyncio.sleep(7200)
+        assert (len(model.calls), board.view().count(Label)) == (calls, answers)

@@ -280,3 +280,27 @@ async def test_retries_do_not_multiply_the_limit_on_requests(board):
 
     result = await board.run(source(calling(*steps), look, requests=4, attempts=20))
     assert ("too_many_requests" in result.failures[-1].error, pages) == (True, [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("attempts", [1, 3])
+async def test_a_thread_that_outlives_the_timeout_is_not_called_again(board, skip_ahead, attempts):
+    loop, calls = asyncio.get_running_loop(), []
+    started, release = asyncio.Event(), threading.Event()
+
+    def pay() -> str:
+        calls.append(1)
+        current_turn().post(Note(text="paying"))
+        loop.call_soon_threadsafe(started.set)
+        release.wait(100)
+        return "paid"
+
+    bot = source(calling([("pay", {})]), pay, writes=[Label, Note], attempts=attempts)
+    running = asyncio.create_task(board.run(bot))
+    await started.wait()
+    skip_ahead(120)
+    while not board.diagnose().sources[0].endings:  # noqa: ASYNC110 - a failure is no change
+        await asyncio.sleep(0.01)
+    release.set()
+    await running
+    assert (await board.run(bot)).finished
+    assert (calls, label(board), board.view().count(Note)) == ([1], "['paid']", 1)

@@ -23,7 +23,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from moot import Fact, Turn
-from moot.llm import _outputs
+from moot.llm import _hangs, _outputs
 from moot.llm._citations import resolve
 from moot.llm._deferred import Approvals
 from moot.llm._errors import load, named
@@ -70,6 +70,7 @@ class SourceAgent:
     concurrency: int
     requests: int
     version: int
+    timeout: float | None = None
     stream: bool | Literal["draft"]
     price: Price | None
     repeatable: Collection[str]
@@ -112,7 +113,7 @@ class SourceAgent:
         if isinstance(self._model, str):
             self._model = load(self._model)
         tools = ToolCalls(turn, self.repeatable)
-        tools.load()
+        await tools.load()
         facts, done = [], tools.summary()
         for part, prompt in enumerate(prompts):
             key = self._key.hexdigest() + (f"/{part}" if part else "")
@@ -154,7 +155,7 @@ class SourceAgent:
 
         texts = [part.content for part in system]
         guarded = has_guardrails(self._agent, self._output or self._agent.output_type)
-        options = Options(self.concurrency, self.price, guarded, texts)
+        options = Options(self.concurrency, self.price, self.timeout, guarded, texts)
         emitter = Emitter(turn, guarded, self.stream == "draft") if self.stream else None
         requests = Requests(turn, transcript, tools, options, facts_of)
         # Earlier tries count towards the limit. The last of their replies is about to be replayed.
@@ -195,6 +196,8 @@ class SourceAgent:
             requests.failed(error)
             if not (failure := named(error, requests.model) or requests.failure):
                 raise
+            if isinstance(error, pydantic_ai.ModelRequestTimeout):
+                await _hangs.count(turn, failure)
         finally:
             requests.settle(usage)
         if failure.fault in _DEAD_ENDS:

@@ -18,6 +18,7 @@ from moot import Turn
 from moot.llm._errors import redacted, unanswered
 from moot.llm._failure import PAUSE, Fault, ModelFailure
 from moot.llm._guardrails import without_calls
+from moot.llm._hangs import with_deadline
 from moot.llm._kept import digest
 from moot.llm._prices import Price, cost
 from moot.llm._projection import estimate_tokens
@@ -38,6 +39,8 @@ class KeptOutput(Exception):
 class Options:
     concurrency: int
     price: Price | None
+    timeout: float | None
+    """The source's."""
     guarded: bool
     """The agent has guardrails, which may mask or reject a reply."""
     system: list[str]
@@ -115,7 +118,7 @@ class Requests(AbstractCapability[Any]):
                 raise asyncio.CancelledError
             self._unanswered, self.failure = request, None
             try:
-                response = await handler(request)
+                response = await handler(with_deadline(request, self._options.timeout))
             except Exception as error:
                 self.failed(error)
                 raise

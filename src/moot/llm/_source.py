@@ -122,6 +122,7 @@ def model_source(
     actor = _Actor(agent, prompts, accept or (lambda reply, turn: reply))
     source = on(*listed(watches), **options)(actor.act)
     vars(source)["check_limits"] = check_limits
+    agent.timeout = source.timeout
     return source
 
 

@@ -25,7 +25,7 @@ from pydantic_ai.messages import (
 )
 
 from moot import Question, Turn
-from moot.llm import _kept, _tool_turn
+from moot.llm import _kept, _threads, _tool_turn
 from moot.llm._facts import ToolRequest, ToolResult
 from moot.llm._failure import Fault, ModelFailure
 from moot.llm._projection import quoted
@@ -63,11 +63,15 @@ class ToolCalls(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
 
-    def load(self) -> None:
+    async def load(self) -> None:
         """Find the calls of earlier tries, and repeat their reads and writes on this turn."""
         turn, ids = self._turn, dict[str, str]()
         records = _kept.read_series(turn, "tool call")
         self._stored = len(records)
+        async for record in _threads.left_running(turn):
+            await _kept.write(turn, f"tool call {self._stored}", record)
+            self._stored += 1
+            records.append(record)
         for record in records:
             self._equal.update(dict.fromkeys(record.get("digests", ()), _stem(record["call"])))
         for call, record in {record["call"]: record for record in records}.items():
@@ -179,10 +183,10 @@ class ToolCalls(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        id = self._identify(call, arguments := jsonable(args))
+        id, name = self._identify(call, arguments := jsonable(args)), call.tool_name
         try:
             record = self._finished.get(id) or await self._run(
-                id, call, arguments, lambda: handler(args)
+                id, call, arguments, lambda: handler(args), _threads.runs_in_thread(ctx, name)
             )
             if record["outcome"] != "deferred":
                 return replay(record, self.changes.get(id))
@@ -205,20 +209,30 @@ class ToolCalls(AbstractCapability[Any]):
             raise
 
     async def _run(
-        self, id: str, call: ToolCallPart, arguments: object, run: Callable[[], Awaitable[Any]]
+        self,
+        id: str,
+        call: ToolCallPart,
+        arguments: object,
+        run: Callable[[], Awaitable[Any]],
+        threaded: bool,
     ) -> Record:
         if self._error:
             await asyncio.Event().wait()  # The run is about to end with that error.
         if self._turn.cancelled:
             raise asyncio.CancelledError
         turn = ToolTurn(self._turn, id)
-        token = _tool_turn.current.set(turn)
-        self._running.add(running := asyncio.get_running_loop().create_future())
-        try:
+
+        async def make() -> Record:
             outcome = await outcome_of(run, turn)
             record = describe(id, call, arguments, turn) | outcome | {"edited": self.edited.get(id)}
             if asked := self._approved.get(id):
                 record |= {"answer": asked["answer"], "writes": [*asked["writes"], *turn.writes]}
+            return self._with_digests(record)
+
+        token = _tool_turn.current.set(turn)
+        self._running.add(running := asyncio.get_running_loop().create_future())
+        try:
+            record = await (_threads.outlasting(self._turn, make()) if threaded else make())
             # It has happened, so a cancellation must not keep it out of the log.
             return await asyncio.shield(self._store(record))
         finally:
@@ -226,9 +240,12 @@ class ToolCalls(AbstractCapability[Any]):
             self._running.remove(running)
             running.set_result(None)
 
-    async def _store(self, record: Record) -> Record:
+    def _with_digests(self, record: Record) -> Record:
         stem = _stem(record["call"])
-        record["digests"] = [one for one, same in self._equal.items() if same == stem]
+        return record | {"digests": [one for one, same in self._equal.items() if same == stem]}
+
+    async def _store(self, record: Record) -> Record:
+        record = self._with_digests(record)
         async with self._storing:  # In order, so that a crash leaves no gap in the numbers.
             await _kept.write(self._turn, f"tool call {self._stored}", record)
             self._stored += 1
