@@ -29,8 +29,10 @@ export function lanes(all, at = Infinity) {
     reach = Math.max(reach, span.end);
   }
   const share = (ms) => `${(100 * ms) / (reach - saved || 1)}%`;
+  const least = Math.max((reach - saved) / 200, 0.005);
+  // An outline in the background's colour would hide a brief bar on a narrow screen.
   const bar = (span) =>
-    h("rect", { class: endingTone(span.ending), x: share(span.x), width: share(Math.max(span.end - span.start, (reach - saved) / 200, 0.005)), y: 4, height: 12, rx: 3 });
+    h("rect", { class: `${endingTone(span.ending)} ${span.end - span.start < 4 * least ? "brief" : ""}`, x: share(span.x), width: share(Math.max(span.end - span.start, least)), y: 4, height: 12, rx: 3 });
   const woken = [...Map.groupBy(spans, (span) => span.source)];
   const lane = ([name, own]) =>
     h(

@@ -14,7 +14,7 @@ const line = (entry) =>
   h("a.row", { key: entry.id, href: toEntry(entry.id) }, tag(entry.type), h("span.label", entry.label || "(no text)"), pill(entry.status));
 
 /** The entry that a dialog is about. */
-const named = (entry) => h("div.quoted", h("p.line", tag(entry.type), h("span.by", `by ${entry.author}`), h("code.dim", entry.id)), h("p", entry.label), entry.type === "moot.Answer" && h("p", h("b", entry.value.choice)));
+const named = (entry) => h("div.quoted", h("p.line.wrap", tag(entry.type), h("span.by", `by ${entry.author}`), h("code.dim", entry.id)), h("p", entry.label), entry.type === "moot.Answer" && h("p", h("b", entry.value.choice)));
 
 export function retract(context, entry, verb = "Retract") {
   const path = `/entries/${entry.id}/retract`;
