@@ -1,5 +1,7 @@
 import asyncio
-from contextlib import AsyncExitStack
+import sqlite3
+import time
+from contextlib import AsyncExitStack, closing
 from datetime import UTC, datetime
 
 import pytest
@@ -174,3 +176,13 @@ async def test_remote_agents_leave_and_are_bounded(board):
         await remote.leave("ada")
         await remote.join("bo")
         assert [agent.id for agent in await roll_call(board)] == ["bo"]
+
+
+async def test_an_agent_in_a_blocking_call_stays_alive(tmp_path):
+    path, beats = tmp_path / "b.db", set()
+    async with Board(path) as board, Agent(board, "ada", timeout=2):
+        with closing(sqlite3.connect(path)) as file:
+            while len(beats) < 3:  # The loop could have had one under way, and no more.
+                beats.update(file.execute("SELECT value FROM value WHERE key LIKE 'beat/%'"))
+                time.sleep(0.01)  # noqa: ASYNC251
+        assert [agent.id for agent in agents(await board.refresh())] == ["ada"]

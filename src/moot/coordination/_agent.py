@@ -32,7 +32,7 @@ class Agent(Member):
     """An async context manager that keeps a heartbeat. What it holds is freed when it leaves.
 
     After `timeout` seconds without one, any open board declares it dead: its locks and tasks are
-    released, and its writes are refused. Heartbeats run on the event loop, so do not block it.
+    released, and its writes are refused. A blocking call may last four times as long.
     """
 
     def __init__(self, board: Board, id: str, *, role: str = "", timeout: float = 30.0) -> None:
