@@ -88,6 +88,8 @@ def test_a_board_in_a_read_only_folder_can_be_read(tmp_path, copied):
         "app:hunter2@db:5432/moot",
         "host=db password=hunter2",
         "dbname = moot password=a://hunter2",
+        Path("host=db password=hunter2"),
+        Path("postgresql://app:hunter2@db/moot"),
     ],
 )
 def test_options_and_passwords_never_become_a_file_name(url, tmp_path, monkeypatch):

@@ -27,12 +27,17 @@ _CONNECTION_STRING = re.compile(
     r"|^(postgres(ql)?/+)?[^/\\:]+:[^/\\]+@"  # user:password@host, with no scheme
 )
 _FILE_OPTION = re.compile(r"\?([\w.-]*$|[^/]*[=&])")
+_URL_AS_PATH = re.compile(r"(?i)[a-z][a-z0-9+]+:[/\\]")  # One letter is a drive.
 
 
 def parse(location: object) -> str | Path:
     """Give a SQLite file's full path, or another store's URL. Nothing is created or opened."""
     if isinstance(location, os.PathLike):
-        return Path(location).expanduser().resolve()
+        name = os.fsdecode(location)
+        _refuse_connection_string(name)
+        if _URL_AS_PATH.match(name) and not _exists(name):
+            raise BadInput("That is a URL. Pass it as a string, and not as a Path.")
+        return Path(name).expanduser().resolve()
     if not isinstance(location, str) or not location.strip() or "\0" in location:
         raise BadInput(f"A board's URL is {_FORMS}.")
     scheme, separator, rest = location.partition("://")
