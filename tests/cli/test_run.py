@@ -1,9 +1,13 @@
+import asyncio
 import json
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
+
+from moot import BlockingBoard, Board, Setting
 
 ORDERS = '{"item": "tea"}\n{"item": "tea"}\n{"item": "茶"}\n'
 
@@ -158,6 +162,20 @@ def test_a_worker_does_what_wait_was_waiting_for(moot, which):
     assert json.loads(worker.out)["boards"]["default"]["activations"] == 1
     assert moot.json("wait")["quiet"]
     assert items(moot) == ["jam", "rye", "tea"]
+
+
+def test_a_worker_waits_for_the_successor_of_a_dropped_board(moot):
+    worker, path = moot.start("worker", "shop.py"), moot.folder / "case.db"
+    with BlockingBoard(path) as board:
+        while not board.diagnose().sources:
+            time.sleep(0.01)
+    asyncio.run(Board.drop(path, "default"))
+    worker.expect("Waiting for a new one")
+    with BlockingBoard(path) as board:
+        board.post(Setting(name="new", value=True))
+        while not board.diagnose().sources:
+            time.sleep(0.01)
+    assert worker.wait(signal.SIGTERM).code == 0
 
 
 def test_a_worker_needs_a_board_that_lasts(moot):

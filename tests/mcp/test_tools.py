@@ -265,3 +265,50 @@ async def test_every_result_fits_the_budget_and_paging_misses_nothing():
 def test_clipping_fits_any_value_and_spares_one_that_fits(value, tokens):
     assert cost(clipped(value, tokens)) <= tokens
     assert clipped(value, cost(value)) == value
+
+
+@asynccontextmanager
+async def served(board, name, **options):
+    async with (
+        Desk(board, budget=BUDGET, role="", timeout=600, **options) as desk,
+        Client(_Server(desk, Credential(name, Role.AGENT, ["*"]))) as client,
+    ):
+        yield Tools(client)
+
+
+async def test_wait_brings_the_messages_that_came_while_the_caller_was_away():
+    async with Board() as board, served(board, "ada") as ada:
+        for text in ("before it first came", "between two visits"):
+            await ada("send", payload=text, to="bo")
+            await ada("send", payload="old news for all")
+            async with served(board, "bo") as bo:
+                (change,) = (await bo("wait", seconds=0))["changes"]
+                assert text in json.dumps(change)
+                assert (await bo("wait", seconds=0))["changes"] == []
+
+
+async def test_a_caller_is_told_once_of_the_locks_that_a_restart_freed():
+    async with Board() as board:
+        async with served(board, "ada", remote=True) as ada:
+            await ada("lock", paths=["a.py"])
+        async with served(board, "ada", remote=True) as ada:
+            await refused("locks and tasks were freed", ada("status"))
+            await ada("lock", paths=["a.py"])
+            await ada("unlock")
+        async with served(board, "ada", remote=True) as ada:
+            assert (await ada("status"))["you"] == "ada"
+
+
+async def test_the_successor_of_a_dropped_board_is_served(tmp_path):
+    path = tmp_path / "team.db"
+    async with Board(path) as board, served(board, "ada") as ada:
+        await ada("post", value={"summary": "old"})
+        await ada("lock", paths=["a.py"])
+        await ada("read", words="old")
+        await Board.drop(path, "default")
+        async with Board(path) as new:
+            await new.post(Build(target="new", passed=True))
+        await refused("locks and tasks were freed", ada("read"))
+        assert len((await ada("read"))["entries"]) == 1
+        assert len((await ada("read", words="new"))["entries"]) == 1
+        assert len((await ada("wait", seconds=0))["changes"]) == 1

@@ -75,19 +75,20 @@ async def test_a_board_is_closed_once_nobody_has_asked_for_it(url, monkeypatch):
     await boards.close()
 
 
+@pytest.mark.parametrize("name", ["case", "default"])
 @pytest.mark.parametrize("how", ["dropped", "deleted"])
-async def test_a_board_that_goes_gives_404_and_its_successor_is_served(url, call, how):
-    hana, entries = call("hana"), "/v1/boards/case/entries"
-    await hana.put("/v1/boards/case")
-    await hana.put("/v1/boards/case/agent", json={})
+async def test_a_board_that_goes_gives_404_and_its_successor_is_served(url, call, how, name):
+    hana, entries = call("hana"), f"/v1/boards/{name}/entries"
+    await hana.put(f"/v1/boards/{name}")
+    await hana.put(f"/v1/boards/{name}/agent", json={})
     assert (await hana.post(entries, json=evidence("old"))).status_code == 201
     if how == "dropped":
-        await Board.drop(url, "case")
+        await Board.drop(url, name)
     else:
         Path(url).unlink()  # noqa: ASYNC240
     assert (await hana.post(entries, json=evidence("lost"))).status_code == 404
     assert (await hana.get(entries)).status_code == 404
     for path in ("/health", "/metrics", "/v1/boards"):
         assert (await hana.get(path)).status_code == 200
-    await ask(url, "case", "new")
+    await ask(url, name, "new")
     assert [one["label"] for one in (await hana.get(entries)).json()["items"]] == ["new"]

@@ -71,10 +71,11 @@ def mcp(
     made = {secrets.token_urlsafe(24): _assistant(one) for one in dict.fromkeys(names)}
 
     async def main(shutdown: Shutdown) -> int:
-        patience = _NEVER if port is None else timeout
+        remote = port is not None
+        patience = timeout if remote else _NEVER
         async with (
             Board(board, name) as opened,
-            Desk(opened, budget=budget, role=role, timeout=patience) as desk,
+            Desk(opened, budget=budget, role=role, timeout=patience, remote=remote) as desk,
         ):
             if port is None:
                 await _until_stopped(serve_stdio(desk, *made.values()), shutdown)

@@ -1,12 +1,13 @@
 """`moot worker` and `moot wait`."""
 
+import asyncio
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Annotated, Any
 
 import typer
 
-from moot import BadInput, Board, Fact, Limits, Result, questions, work_all
+from moot import BadInput, Board, BoardGone, Fact, Limits, NoSuchBoard, Result, questions, work_all
 from moot.cli import _options as options
 from moot.cli._boards import Place
 from moot.cli._process import Shutdown, conduct
@@ -18,6 +19,7 @@ from moot.cli._text import FAINT, GOOD, STRONG, WARNING, Page, count, entries
 from moot.types import Hold, Presence
 
 _TIMED_OUT = 124
+_LOOK_AGAIN = 1.0
 _AT_EASE = (Hold.NOTHING_NEW, Hold.NO_MATCH, Hold.CONDITION)
 
 
@@ -68,8 +70,19 @@ def worker(
     settings: dict[str, Any] = {"keep": keep, "tracer": ticker.tracer}
 
     async def serve_one() -> dict[str, Result]:
-        async with Board(board, place.name, **settings) as opened, ticker.showing(opened):
-            return {place.name: await opened.work(*team.sources, **plan)}
+        create = True
+        while create or not plan["stop"].is_set():
+            try:
+                opened = Board(board, place.name, create=create, **settings)
+                async with opened, ticker.showing(opened):
+                    return {place.name: await opened.work(*team.sources, **plan)}
+            except BoardGone:
+                errors.say((f"The board {place.name} is gone. Waiting for a new one.", WARNING))
+                create = False
+            except NoSuchBoard:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(plan["stop"].wait(), _LOOK_AGAIN)
+        return {}
 
     async def serve_all() -> dict[str, Result]:
         plan.update(settings, concurrency=plan["control"].concurrency)

@@ -83,6 +83,7 @@ class Boards:
         else:
             source = Board(source, default)
         self.default, self._store = source.name, source.location
+        self._default_dropped = False
         self._catalog: Catalog | None = None
         self._connecting = asyncio.Lock()
         self._exits = AsyncExitStack()
@@ -113,11 +114,13 @@ class Boards:
             try:
                 await known.board.refresh()
             except BoardGone:  # Another board may have its name by now.
+                self._default_dropped |= name == self.default
                 await self._close(name, known)
             finally:
                 known.users -= 1
         while name not in self._served:
-            await self._open(name, create=create or name == self.default)
+            awaited = name == self.default and not self._default_dropped
+            await self._open(name, create=create or awaited)
         served = self._served[name] = self._served.pop(name)
         served.users += 1
         try:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -97,8 +98,9 @@ class Health(BaseModel):
 async def health(boards: Store) -> Health:
     """Check that the store answers. It needs no token, so it gives no details."""
     try:
-        async with boards.use(boards.default) as served:
-            await served.board.refresh()
+        with suppress(Refused):  # The store has answered that the board was dropped.
+            async with boards.use(boards.default) as served:
+                await served.board.refresh()
     except MootError:
         raise Refused(503, "store_unavailable", "The store cannot be read.") from None
     return Health()

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from moot import BadInput, Fact, View
+from moot import BadInput, Board, Fact, View
 from moot._wire.names import family, label, type_named, types_on
 from moot._wire.why import Step, trace
 from moot.coordination import Message
 from moot.types import Change, FactType, Lookup, Status
 
 from .. import _writing
-from .._search import Filter, Search
+from .._search import Filter
 from .budget import clipped, fitting, listed
 from .desk import Desk
 from .shapes import Seconds, entry_row, filled
@@ -26,7 +26,11 @@ _CHATTER = ("moot.Presence", "moot.coordination.AgentStatus", "moot.coordination
 
 class Findings:
     def __init__(self, desk: Desk) -> None:
-        self._desk, self._board, self._search = desk, desk.board, Search()
+        self._desk = desk
+
+    @property
+    def _board(self) -> Board:
+        return self._desk.board
 
     async def post(
         self,
@@ -78,8 +82,9 @@ class Findings:
         view = self._board.view()
         findings = (kind.name for kind in view.types().values() if _is_finding(kind))
         wanted = Filter(family(view, type) if type else frozenset(findings), words.split(), author)
-        await self._search.read_up_to(view)
-        found = await self._search.find(view, wanted, before=before, after=None, limit=_PAGE + 1)
+        search = self._desk.search
+        await search.read_up_to(view)
+        found = await search.find(view, wanted, before=before, after=None, limit=_PAGE + 1)
         rows = fitting(map(entry_row, found[:_PAGE]), self._desk.room)
         return {"entries": rows, "next": found[len(rows) - 1].seq if found[len(rows) :] else None}
 
@@ -147,8 +152,13 @@ class Findings:
             if change.author != me
             and (change.entry.type not in _CHATTER if names is None else change.entry.type in names)
             and (again or change.position > seat.cursor(change.entry.type))
-            and (not isinstance(said := change.entry.value, Message) or said.to in (None, me))
+            and _recipient(change) in (None, me)
+            and (again or change.position > seat.arrived or _recipient(change) == me)
         ]
+
+
+def _recipient(change: Change[Fact]) -> str | None:
+    return change.entry.value.to if isinstance(change.entry.value, Message) else None
 
 
 def _families(view: View, types: tuple[str, ...]) -> frozenset[str] | None:

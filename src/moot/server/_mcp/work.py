@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
 
-from moot import BadInput
+from moot import BadInput, Board
 from moot._wire.names import choices
 from moot.coordination import (
     Claim,
@@ -40,7 +40,11 @@ _URGENCY = (TaskStatus.FAILED, TaskStatus.RUNNING, TaskStatus.READY, TaskStatus.
 
 class Work:
     def __init__(self, desk: Desk) -> None:
-        self._desk, self._board = desk, desk.board
+        self._desk = desk
+
+    @property
+    def _board(self) -> Board:
+        return self._desk.board
 
     async def status(self, task: str | None = None) -> Any:
         """Show who is here, the locks, the open tasks and your latest messages.
