@@ -71,6 +71,29 @@ async def test_a_no_goes_back_with_its_note(desk):
     assert (desk.paid, "Past the 30 days." in desk.reply) == ([], True)
 
 
+async def test_a_no_can_be_taken_back(desk):
+    await desk.run()
+    for _ in range(2):
+        await desk.answer("no")
+        assert await desk.run() == "quiescent"
+        async with Board(desk.path) as board:
+            await board.retract(board.view().latest(Answer).id)
+        assert await desk.run() == "needs_human"
+    await desk.answer("yes")
+    assert (await desk.run(), desk.paid, desk.reply) == ("quiescent", [40], "['paid 40']")
+
+
+@pytest.mark.parametrize(("choice", "paid"), [("yes", [40]), ("no", [])])
+async def test_a_redo_keeps_the_answer_and_asks_nobody(desk, choice, paid):
+    await desk.run(name="desk")
+    await desk.answer(choice)
+    await desk.run(name="desk")
+    async with Board(desk.path) as board:
+        await board.redo("desk")
+    assert (await desk.run(name="desk"), desk.paid, len(desk.model.calls)) == ("quiescent", paid, 2)
+    assert [entry.value.by for entry in desk.view.all(Answer)] == ["manager"]
+
+
 async def test_the_approver_edits_the_arguments(desk):
     await desk.run()
     for wrong in ({"amount": "some"}, {"amuont": 30}):

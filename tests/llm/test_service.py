@@ -155,3 +155,13 @@ async def test_a_worker_waits_a_good_while_for_a_provider_that_hangs(hangs, call
         await board.post(Ticket(text="help"))
         await asyncio.sleep(7200)
         assert (len(model.calls), board.view().count(Label)) == (calls, answers)
+
+
+async def test_a_redo_asks_again_if_it_shows_less():
+    model = Scripted({"name": "x"})
+    async with Board() as board:
+        await board.post_many([Ticket(text="help"), Note(text="misleading")])
+        await board.run(model_source(model, reads=Note, **OPTIONS))
+        await board.redo("bot")
+        await board.run(model_source(model, **OPTIONS))
+    assert ["misleading" in prompt for prompt in model.prompts] == [True, False]

@@ -123,6 +123,8 @@ class Prompts:
         finished: bool,
     ) -> bool:
         """Say whether a turn that had been shown `then` could still commit, and so need not ask."""
+        if finished and turn.is_redo and set(now.values()) != set(then.values()):
+            return False  # A redo asks again if its prompt differs at all.
         if any(turn.entry(id) is None for id in then.values()):
             return False
         unseen = set(now.values()).difference(then.values())
@@ -130,8 +132,7 @@ class Prompts:
         if any(entry.id in unseen for entry in new) or not others_part.isdisjoint(then.values()):
             return False
         keyed = {name for name, kind in turn.types().items() if kind.key is not None}
-        # A keyed result follows appends too, and a redo asks again if its prompt differs at all.
-        exact = self.strict or self.keyed or (finished and turn.is_redo)
+        exact = self.strict or self.keyed  # A keyed result follows appends too.
         added = {entry.type for entry in others if entry.id in unseen}
         shown = set(then.values())
         if self.lasting and added - {entry.type for entry in others if entry.id in shown}:

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from moot import Answer, Entry, Fact, Question, Turn
 from moot.llm._kept import digest
+from moot.types import Status
 
 _READS = ("all", "canonical", "count", "entry", "find", "get", "latest", "page", "setting")
 
@@ -119,12 +120,22 @@ def has_changed(turn: Turn[Any], read: Step) -> bool:
     return bool(_seen(_answer(turn, read)) != read["seen"])
 
 
+def answer_to(turn: Turn[Any], question: str) -> Answer | None:
+    """Return a question's answer, even if it is outdated until this redo has asked again."""
+    view = turn.peek()
+    if entry := view.get(Answer, question):
+        return entry.value
+    past = view.page(Answer, history=True, limit=None)
+    outdated = (entry.value for entry in past if entry.status is Status.OUTDATED)
+    return next((answer for answer in outdated if answer.question == question), None)
+
+
 def write_again(turn: Turn[Any], write: Step, ids: dict[str, str]) -> None:
     """Repeat a write. `ids` maps the ids that earlier posts had to those that they have now."""
     if "type" not in write:
         turn.retract(ids.get(write["id"]) or write["id"], reason=write["reason"])
         return
-    if write.get("answered") and not turn.peek().get(Answer, write["id"]):
+    if write.get("answered") and not answer_to(turn, write["id"]):
         return  # The call has been made, so there is no use in asking again.
     value, because = write["value"], write["because"]
     for old, new in ids.items():

@@ -74,7 +74,15 @@ class ToolCalls(AbstractCapability[Any]):
             records.append(record)
         for record in records:
             self._equal.update(dict.fromkeys(record.get("digests", ()), _stem(record["call"])))
-        for call, record in {record["call"]: record for record in records}.items():
+        latest = {record["call"]: record for record in records}
+        for call, record in latest.items():
+            if record["outcome"] == "denied" and not _answer_stands(turn, record):
+                undone = {"call": call, "outcome": "undone", "reads": [], "writes": []}
+                records.append(await self._store(undone))
+                latest[call] = records[-1]
+        if times := sum(record["outcome"] == "undone" for record in records):
+            self.changes["undone"] = str(times)  # What the model said after the "no" is of no use.
+        for call, record in latest.items():
             if changed := [read for read in record["reads"] if has_changed(turn, read)]:
                 self.changes[call] = quoted([ask_again(turn, read) for read in changed])
                 if record["tool"] in self._repeatable:
@@ -251,6 +259,11 @@ class ToolCalls(AbstractCapability[Any]):
             self._stored += 1
         self._finished[record["call"]] = record
         return record
+
+
+def _answer_stands(turn: Turn[Any], denial: Record) -> bool:
+    answer = _tool_turn.answer_to(turn, denial["writes"][0]["id"])
+    return answer is not None and answer.choice != "yes"
 
 
 def _stem(call: str) -> str:
