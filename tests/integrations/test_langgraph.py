@@ -1,5 +1,6 @@
 import asyncio
 import operator
+import threading
 from itertools import repeat
 from typing import Annotated, Literal, TypedDict
 
@@ -464,3 +465,29 @@ async def test_nor_with_one_that_langgraph_saved_when_its_node_failed(board):
     await answer(board, graph, "Sum?", "4")
     (failure,) = (await board.run(source(graph))).failures
     assert "An answer was changed" in failure.error
+
+
+@pytest.mark.parametrize("plain", [True, False])
+async def test_a_timeout_cancels_an_async_node_and_waits_for_a_thread(board, skip_ahead, plain):
+    calls, release = [], threading.Event()
+
+    def pay(state):
+        calls.append("pay")
+        release.wait(100)
+        return {"drafts": ["paid"]}
+
+    async def hang(state):
+        calls.append("pay")
+        await asyncio.sleep(0 if release.is_set() else 1e6)
+        return {"drafts": ["paid"]}
+
+    steps = (pay if plain else hang, lambda _: calls.append("mail"))
+    graph = source(chain(*steps, checkpointer=InMemorySaver()), attempts=1)
+    running = asyncio.create_task(board.run(graph))
+    while not calls:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    skip_ahead(120)
+    assert (await running).reason == "failed"
+    release.set()
+    assert (await board.run(graph)).finished
+    assert (calls, drafts(board)) == (["pay"] * (2 - plain) + ["mail"], ["paid"])

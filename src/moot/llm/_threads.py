@@ -1,49 +1,47 @@
-"""Tools that run in a thread, which goes on when its turn has timed out or been cancelled.
+"""Tools and graph nodes that run in a thread, which goes on when its turn has timed out.
 
 Such a call will have its effect. So it is left to finish, and the trigger's next try in this
-process takes its result where it would have called the tool again.
+process waits for it, where it would have made the call again.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from pydantic_ai import RunContext
-
 from moot import Turn
-from moot.llm._tool_records import Record
+
+T = TypeVar("T")
 
 _MOST_TRIGGERS = 1000
 """A trigger that was withdrawn has no next try, so the oldest are forgotten."""
 
-_left: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, list[asyncio.Task[Record]]]]
+_left: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, list[asyncio.Task[Any]]]]
 _left = WeakKeyDictionary()
 
 
-def runs_in_thread(ctx: RunContext[Any], name: str) -> bool:
-    tool: object = ((ctx.tool_manager and ctx.tool_manager.tools) or {}).get(name)
-    while source := getattr(tool, "source_tool", None):  # Combined toolsets wrap their tools.
-        tool = source
-    return not getattr(tool, "is_async", True)
-
-
-async def outlasting(turn: Turn[Any], call: Coroutine[Any, Any, Record]) -> Record:
-    """Await a call, and leave it running if the wait is cancelled."""
+async def outlasting(
+    turn: Turn[Any], call: Coroutine[Any, Any, T], in_thread: Callable[[], bool] = lambda: True
+) -> T:
+    """Await a call. If the wait is cancelled while the call is in a thread, leave it running."""
     task = asyncio.create_task(call)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-        left = _left.setdefault(asyncio.get_running_loop(), {})
-        left.setdefault(turn.idempotency_key, []).append(task)
-        if len(left) > _MOST_TRIGGERS:
-            del left[next(iter(left))]
+        if in_thread():
+            left = _left.setdefault(asyncio.get_running_loop(), {})
+            left.setdefault(turn.idempotency_key, []).append(task)
+            if len(left) > _MOST_TRIGGERS:
+                del left[next(iter(left))]
+        else:
+            task.cancel()
+            await asyncio.wait([task])
         raise
 
 
-async def left_running(turn: Turn[Any]) -> AsyncIterator[Record]:
-    """Wait for the calls that earlier tries left, and give those that did not raise."""
+async def left_running(turn: Turn[Any]) -> AsyncIterator[Any]:
+    """Wait for the calls that earlier tries left, and give the results of those that have one."""
     loop = asyncio.get_running_loop()
     if not (left := _left.get(loop)) or not (tasks := left.get(turn.idempotency_key)):
         return
@@ -53,4 +51,4 @@ async def left_running(turn: Turn[Any]) -> AsyncIterator[Record]:
             yield task.result()
     left.pop(turn.idempotency_key, None)
     if not left:
-        del _left[loop]
+        _left.pop(loop, None)

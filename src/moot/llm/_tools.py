@@ -194,7 +194,7 @@ class ToolCalls(AbstractCapability[Any]):
         id, name = self._identify(call, arguments := jsonable(args)), call.tool_name
         try:
             record = self._finished.get(id) or await self._run(
-                id, call, arguments, lambda: handler(args), _threads.runs_in_thread(ctx, name)
+                id, call, arguments, lambda: handler(args), _runs_in_thread(ctx, name)
             )
             if record["outcome"] != "deferred":
                 return replay(record, self.changes.get(id))
@@ -259,6 +259,13 @@ class ToolCalls(AbstractCapability[Any]):
             self._stored += 1
         self._finished[record["call"]] = record
         return record
+
+
+def _runs_in_thread(ctx: RunContext[Any], name: str) -> bool:
+    tool: object = ((ctx.tool_manager and ctx.tool_manager.tools) or {}).get(name)
+    while source := getattr(tool, "source_tool", None):  # Combined toolsets wrap their tools.
+        tool = source
+    return not getattr(tool, "is_async", True)
 
 
 def _answer_stands(turn: Turn[Any], denial: Record) -> bool:

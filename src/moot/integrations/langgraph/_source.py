@@ -25,6 +25,7 @@ from moot.integrations.langgraph._pauses import (
 )
 from moot.llm._declaring import Watch, check_price, finite, listed
 from moot.llm._kept import digest
+from moot.llm._threads import left_running, outlasting
 from moot.types import Options
 
 _EXTRA_STEPS = 2
@@ -115,12 +116,18 @@ class _Runner:
         self, facts: Sequence[object], turn: Turn[Any], pauses: Pauses, thread: str
     ) -> list[list[str]]:
         """Return facts to keep, since a graph's state need not be JSON."""
-        meter = Meter(turn, self.price)
+        meter, guard = Meter(turn, self.price), Guard(turn, self.graph)
         config: RunnableConfig = {
             "configurable": {"thread_id": thread},
-            "callbacks": [Guard(turn), meter],
+            "callbacks": [guard, meter],
         }
-        invoke = partial(self.graph.ainvoke, config=config, context=turn.deps, version="v2")
+        ainvoke = partial(self.graph.ainvoke, config=config, context=turn.deps, version="v2")
+
+        async def invoke(given: Any, **options: Any) -> Any:
+            return await outlasting(turn, ainvoke(given, **options), guard.leave)
+
+        async for _ in left_running(turn):
+            pass  # What it did is in the checkpoint.
         try:
             if self.graph.checkpointer:
                 made = self.outputs(await self._resume(facts, config, invoke, pauses))
