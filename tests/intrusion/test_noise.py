@@ -183,3 +183,20 @@ async def test_a_200_that_proves_nothing_is_an_attempt(case, line):
 
 async def test_a_device_that_reports_is_no_web_shell(case):
     assert not alerts(await case([request(STRANGER, n * 60, "POST /in.php") for n in range(59)]))
+
+
+async def test_a_site_that_gives_one_page_for_any_file_was_not_breached(case):
+    pages = ("/.env", "/.git/config", "/../../etc/passwd", "/.aws/credentials")
+    found = await case([request(STRANGER, n, f"GET {page}") for n, page in enumerate(pages)])
+    assert found["headline"] == "Attempts from outside, with no sign that they worked"
+
+
+async def test_one_file_that_is_served_by_many_paths_is_a_breach(case):
+    pages = ("/" + "../" * depth + "etc/passwd" for depth in range(2, 8))
+    assert "web-exploit" in kinds(await case([request(STRANGER, 0, f"GET {p}") for p in pages]))
+
+
+@pytest.mark.parametrize(("statuses", "is_alert"), [((401, 401, 200), False), ((401,), True)])
+async def test_a_challenge_is_no_guess(case, statuses, is_alert):
+    lines = [request(STRANGER, n, "POST /ews/a.asmx", s) for n in range(9) for s in statuses]
+    assert bool(alerts(await case(lines))) == is_alert

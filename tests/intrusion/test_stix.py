@@ -32,6 +32,10 @@ BUNDLES = {
     "expired after the record": ([indicator(valid_until="2025-03-11T12:01:00Z")], True),
     "one of two expired": ([indicator(valid_until="2025-01-02T00:00:00Z"), indicator(id=2)], True),
     "benign": ([indicator(indicator_types=["benign"]), OBSERVABLE], False),
+    "benign, as a network": (
+        [indicator(f"{STRANGER}/32", indicator_types=["Benign"]), OBSERVABLE],
+        False,
+    ),
     "revoked later": ([indicator(), indicator(day=2, revoked=True), OBSERVABLE], False),
     "replaced": ([indicator("192.0.2.2", day=2), indicator()], False),
     "behind a revoked one": (

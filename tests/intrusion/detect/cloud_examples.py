@@ -176,9 +176,39 @@ EXAMPLES = {
     "cloud-two-countries": [located("US"), located("NG", at=600)],
     "cloud-malware-stored": m365("FileMalwareDetected"),
     "mailbox-read-in-bulk": m365("MailItemsAccessed", {"IsThrottled": "True"}),
+    "mailboxes-read": [m365("MailItemsAccessed", MailboxOwnerUPN=f"{n}@a.b") for n in range(10)],
+    "mfa-flood": [okta("system.push.send_factor_verify_push", at=n) for n in range(10)],
+    "cloud-doors-tried": each("AssumeRole", "roleArn", errorCode="AccessDenied"),
+    "cloud-access-given": aws("PutPermission", {"principal": "*"}, service="events"),
+    "cloud-servers-ended": aws(
+        "TerminateInstances", {"instancesSet": {"items": [{"instanceId": n} for n in range(10)]}}
+    ),
+    "cloud-files-renamed": [
+        m365("FileRenamed", SourceFileExtension="docx", DestinationFileExtension="locked")
+    ]
+    * 50,
+    "cloud-mail-flood": [m365("Send", at=n) for n in range(200)],
+    "cloud-regions-filled": [aws("RunInstances", awsRegion=f"r{n}") for n in range(5)],
 }
 
+BY_CONSOLE = {"type": "IAMUser", "userName": "eve", "invokedBy": "signin.amazonaws.com"}
+ONE_ACCOUNT = {"StringEquals": {"aws:PrincipalAccount": FOREIGN}}
+ANY_ADDRESS = {"IpAddress": {"aws:SourceIp": "0.0.0.0/0"}}
+
 FURTHER = [
+    ("cloud-data-shared", bucket_policy(allow("s3:*", "*", Condition=ONE_ACCOUNT))),
+    ("cloud-data-shared", bucket_policy(allow("s3:*", "*", Condition=ANY_ADDRESS))),
+    ("cloud-data-shared", bucket_policy(allow("s3:*", NotPrincipal={"AWS": OWN}))),
+    ("cloud-data-shared", snapshot("add", FOREIGN) | {"userIdentity": BY_CONSOLE}),
+    ("cloud-admin-granted", policy("PutRolePolicy", {"Effect": "Allow", "NotAction": "s3:*"})),
+    ("cloud-admin-granted", policy("PutRolePolicy", allow("iam:Put*", Resource="*"))),
+    ("cloud-policy-weakened", aws("DeleteFirewall", service="network-firewall")),
+    ("cloud-policy-weakened", aws("UpdateMacieSession", {"status": "PAUSED"}, service="macie2")),
+    ("cloud-policy-weakened", m365("Set-SafeAttachmentPolicy", {"Action": "Allow"})),
+    ("cloud-policy-weakened", okta("security.behavior.settings.delete")),
+    ("cloud-logging-changed", aws("UpdateDistribution", {"logging": {"enabled": False}})),
+    ("cloud-root-used", aws("RunInstances", who="root")),
+    ("cloud-secrets-read", [aws("GetSecretValue", {"id": n}, at=n * 200) for n in range(10)]),
     ("cloud-data-shared", bucket_policy(allow("s3:GetObject", "*"), ONLY_TLS)),
     ("cloud-data-shared", aws("CreateResourceShare", {"principals": [FOREIGN]})),
     ("cloud-admin-granted", policy("PutUserPolicy", allow("*"), ONLY_TLS)),
@@ -194,6 +224,21 @@ FURTHER = [
 ]
 
 ORDINARY = {
+    "all rights to one bucket": policy("PutRolePolicy", allow("*", Resource="arn:aws:s3:::b/*")),
+    "all rights but IAM": policy("PutRolePolicy", {"Effect": "Allow", "NotAction": "iam:*"}),
+    "a forgotten password": okta("user.account.reset_password")
+    | {"target": [{"alternateId": EVE}]},
+    "a sender that is archived": m365("New-InboxRule", {"From": ADA, "MoveToFolder": "Archive"}),
+    "invoices that are filed": m365(
+        "New-InboxRule", {"SubjectContainsWords": "invoice", "MoveToFolder": "Invoices"}
+    ),
+    "Exchange's own upkeep": m365(
+        "Add-MailboxPermission", UserId="NT AUTHORITY\\SYSTEM (Microsoft.Exchange.ServiceHost)"
+    ),
+    "an expired session, by name": [
+        m365("UserLoginFailed", at=n, LogonError="SsoArtifactExpiredDueToConditionalAccess")
+        for n in range(30)
+    ],
     "a web server's port": ingress(443),
     "SSH from the office": ingress(22, "198.51.100.0/24"),
     "the web for all and SSH for the office": opening(ports(443), ports(22, "10.0.0.0/8")),

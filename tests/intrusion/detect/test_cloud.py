@@ -49,6 +49,11 @@ def test_ordinary_work_is_no_alert(tmp_path, name):
     assert not alerts(*found)
 
 
+def test_a_rule_for_a_family_of_calls_gives_way_to_one_that_names_the_call(tmp_path):
+    found = events(tmp_path, aws("StopLogging", service="cloudtrail"))
+    assert kinds_in(*found) == {"cloud-logging-off"}
+
+
 def test_a_refused_call_is_an_attempt(tmp_path):
     (note,) = notes(*events(tmp_path, aws("StopLogging", errorCode="AccessDenied")))
     assert (note.detection.attempt, note.detail) == (True, "StopLogging by eve (AccessDenied)")
@@ -63,8 +68,17 @@ def test_a_refused_call_is_an_attempt(tmp_path):
         lambda at, user, ok: okta(
             "user.session.start", "SUCCESS" if ok else "FAILURE", at=at, user=user
         ),
+        lambda at, user, ok: m365(
+            "UserLoggedIn", at=at, UserId=user, LogonError="" if ok else "InvalidUserNameOrPassword"
+        ),
+        lambda at, user, ok: (
+            okta("user.session.start", at=at, user=user)
+            if ok
+            else okta("user.authentication.auth_via_mfa", "FAILURE", at=at, user=user)
+            | {"debugContext": {"debugData": {"factor": "PASSWORD_AS_FACTOR"}}}
+        ),
     ],
-    ids=["aws", "microsoft 365", "entra", "okta"],
+    ids=["aws", "microsoft 365", "entra", "okta", "error by name", "identity engine"],
 )
 async def test_a_spray_that_works(tmp_path, logon):
     records = [*(logon(n, f"user{n}", False) for n in range(9)), logon(20, "user3", True)]

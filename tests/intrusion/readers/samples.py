@@ -574,6 +574,24 @@ SAMPLES = {
         f'"{MESSAGE}"',
         WINDOWS | {"host_name": ""},
     ),
+    "CloudTrail's digest": (
+        "cloudtrail-digest",
+        js({"digestStartTime": ISO, "digestEndTime": ISO, "digestS3Bucket": "b"}),
+        {"event_module": "cloud"},
+    ),
+    "GuardDuty": (
+        "guardduty",
+        js(
+            {"accountId": "1", "type": "Backdoor:EC2/Spambot", "severity": 8, "createdAt": ISO}
+            | {"service": {"serviceName": "guardduty"}}
+        ),
+        {"event_action": "alert", "rule_name": "Backdoor:EC2/Spambot"},
+    ),
+    "Entra's risk detections": (
+        "entra-risk",
+        js({"activityDateTime": ISO, "riskEventType": "passwordSpray", "riskLevel": "high"}),
+        {"event_reason": "passwordSpray"},
+    ),
     "OpenSSH on Windows": (
         "windows-json",
         js(

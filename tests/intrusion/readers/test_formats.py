@@ -26,7 +26,8 @@ def test_each_format_is_recognised_and_read(tmp_path, name):
 def test_every_built_in_format_has_a_sample():
     sampled = {name for format, _, _ in SAMPLES.values() for name in format.split(" in ")}
     read_as_w3c = {"windows-firewall"}
-    assert {format.name for format in load_formats().formats} <= sampled | read_as_w3c
+    originals = {format.name for format in load_formats().formats if not format.rename}
+    assert originals <= sampled | read_as_w3c
 
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])

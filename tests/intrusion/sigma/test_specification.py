@@ -150,6 +150,8 @@ async def test_event_4688(fired):
             {"requestParameters|contains": "deep"},
             aws("Act", {"a": {"b": "deep"}}),
         ),
+        ("aws cloudtrail", {"eventName": "Act", "requestParameters": None}, aws("Act")),
+        ("aws cloudtrail", {"requestParameters.names": "b"}, aws("Act", {"names": ["a", "b"]})),
         ("m365 exchange", {"eventName": "Act", "status": "success"}, m365("Act")),
         ("azure signinlogs", {"ResultType": 53003}, sign_in(53003)),
         ("okta okta", {"eventtype": "user.act"}, okta("user.act")),

@@ -65,7 +65,7 @@ class Thresholds(BaseModel):
     ransom_notes: PositiveInt = 3
     """Ransom notes written in a burst."""
     secrets_read: PositiveInt = 10
-    """Different secrets that one cloud account reads in a burst."""
+    """Different secrets that one cloud account reads in an hour."""
     denied_calls: PositiveInt = 10
     """Calls refused to one cloud account in a burst."""
     surveyed_services: PositiveInt = 15
@@ -75,7 +75,7 @@ class Thresholds(BaseModel):
     deleted_accounts: PositiveInt = 3
     """Accounts that one cloud account deletes or disables in a burst."""
     bulk_files: PositiveInt = 200
-    """Files or messages that one cloud account downloads or deletes in a burst."""
+    """Files or messages that one cloud account downloads, sends or deletes in a burst."""
     refused_prompts: PositiveInt = 5
     """MFA prompts for one account that fail in a burst."""
     remote_logon_seconds: _Span = 30

@@ -1,6 +1,6 @@
 """Tells an exploit that worked from one that was answered with the page that everyone gets."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -12,7 +12,9 @@ _SECRET_SERVED = "secret-served"
 _KEPT = 2000
 _SIZES_KEPT = 16
 _STEADY = 0.05
-"""How far the size of a page may vary, for any size in between to be taken for that page."""
+"""How far the size of a page may vary, for any size near those to be taken for that page."""
+_ALIKE = 4
+"""Different files that cannot all have been of one size."""
 _COMMON = 0.2
 """The share of answers that have one size, for it to be taken for a page given to any request."""
 
@@ -34,6 +36,8 @@ class Answers:
         self._sizes: Recent[str, set[int]] = Recent()
         self._common: Counter[int] = Counter()
         self._served = 0
+        self._asked: dict[int | None, set[str]] = defaultdict(set)
+        """By the size of the answer, the names of the files that hostile requests asked for."""
         self._hostile: dict[int, tuple[Note, set[_Answer]]] = {}
 
     def see(self, event: Event, notes: list[Note], in_url: bool) -> None:
@@ -55,6 +59,9 @@ class Answers:
                 self._common[size] += 1
 
     def close(self) -> None:
+        for _, answers in self._hostile.values():
+            for answer in answers:
+                self._asked[answer.size].add(answer.path.rpartition("/")[2])
         for note, answers in self._hostile.values():
             if len(answers) <= _KEPT and all(map(self._is_usual, answers)):
                 note.detection = _unanswered(note.detection)
@@ -68,10 +75,14 @@ class Answers:
             return False
         if self._common[answer.size] >= max(3, _COMMON * self._served):
             return True
+        if len(self._asked[answer.size]) >= _ALIKE:
+            return True
         # Many sites give their home page for any path that they do not know.
         sizes = own or self._sizes.get("/") or {0}
         low, high = min(sizes), max(sizes)
-        return answer.size in sizes or (low <= answer.size <= high and high - low <= _STEADY * high)
+        spread = high - low
+        is_near = low - spread <= answer.size <= high + spread
+        return answer.size in sizes or (is_near and spread <= _STEADY * high)
 
 
 def _claims_success(detection: Detection) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 import msgspec
@@ -21,14 +22,21 @@ _FIREWALL_RULE = re.compile(
     r".*?\b(ipprotocol|fromport|toport|cidrip\w*)"
 )
 _GRANTEE = re.compile(
-    r"(?:principals?|userid|valuestoadd|accountids?(?:toadd)?|peerownerid|group|uri|acl)$"
+    r"(?:principals?|userid|valuestoadd|accountids?(?:toadd)?|peerownerid|group|uri|acl"
+    r"|organization(?:alunit)?arn|grant-[a-z-]+|destination\w*(?:\.account|arn)|kmsmasterkeyid)$"
 )
 _ACCOUNT = re.compile(r"(?<![\w-])\d{12}(?![\w-])")
 _EVERYONE = re.compile(r"^(?:all|\*)$|/allusers|/authenticatedusers|^public-read")
 # Whoever is on the internet can meet a condition on one of these.
 _OPEN_CONDITION = re.compile(r"securetransport|tlsversion|currenttime|useragent")
 _ADMIN_POLICY = re.compile(r"policy/(?:administratoraccess|iamfullaccess|poweruseraccess)$")
-_ALL_ACTIONS = frozenset({"*", "*:*", "iam:*"})
+_WAYS_UP = (
+    *("iam:attachuserpolicy", "iam:attachrolepolicy", "iam:attachgrouppolicy", "iam:putuserpolicy"),
+    *("iam:putrolepolicy", "iam:putgrouppolicy", "iam:createpolicyversion", "iam:createaccesskey"),
+    *("iam:createloginprofile", "iam:updateloginprofile", "iam:updateassumerolepolicy"),
+)
+"""Whoever may do one of these to any resource can make themselves an administrator."""
+_ANY_IDENTITY = re.compile(r"\*|arn:[\w*-]+:(?:iam|\*):[^/]*(?:/\*|\*)")
 _DELIVERY = frozenset({"s3:putobject", "s3:getbucketacl", "sqs:sendmessage", "sns:publish"})
 """What another account needs to deliver its logs or messages. It reads nothing by them."""
 _ANYWHERE = re.compile(r"0\.0\.0\.0/[0-7]|::/0")
@@ -52,23 +60,43 @@ def grantee(event: Event) -> str:
     for statement in _allowing(request):
         if _DELIVERY.issuperset(statement.get("action", "").split(",")):
             continue
-        conditions = (key for key in statement if key.startswith("condition"))
-        is_limited = not all(map(_OPEN_CONDITION.search, conditions))
-        for key in ("principal", "principal.aws"):
-            whom = statement.get(key, "").split(",")
-            named += [each for each in whom if each != "*" or not is_limited]
+        named += _principals(statement)
     if any(map(_EVERYONE.search, named)):
         return "public"
     accounts = {account for whom in named for account in _ACCOUNT.findall(whom)}
-    return "foreign" if accounts - {event.cloud_account_id} else ""
+    own = {event.cloud_account_id, *_ACCOUNT.findall(event.fields.get("actor_arn", ""))}
+    return "foreign" if accounts - own else ""
+
+
+def _principals(statement: Values) -> list[str]:
+    """A statement for everyone is for those whom its conditions let through."""
+    whom = ",".join(statement.get(key, "") for key in ("principal", "principal.aws")).split(",")
+    if "*" not in whom and not any(key.startswith("notprincipal") for key in statement):
+        return whom
+    limits = {
+        key: value
+        for key, value in statement.items()
+        if key.startswith("condition")
+        and not (_OPEN_CONDITION.search(key) or _ANYWHERE.fullmatch(value))
+    }
+    chosen = [value for key, value in limits.items() if "principal" in key and "not" not in key]
+    return [*(each for each in whom if each != "*"), *(chosen if limits else ["*"])]
 
 
 def rights(event: Event) -> str:
     """`admin` if the policy in the call allows everything, or all that leads to everything."""
     request = _request(event)
-    actions = {each for part in _allowing(request) for each in part.get("action", "").split(",")}
-    is_admin = actions & _ALL_ACTIONS or any(map(_ADMIN_POLICY.search, request.values()))
-    return "admin" if is_admin else ""
+    is_named = any(map(_ADMIN_POLICY.search, request.values()))
+    return "admin" if is_named or any(map(_leads_to_everything, _allowing(request))) else ""
+
+
+def _leads_to_everything(statement: Values) -> bool:
+    resources = statement.get("resource", "*").split(",")
+    if not any(map(_ANY_IDENTITY.fullmatch, resources)):
+        return False
+    is_listed = "notaction" not in statement
+    patterns = statement.get("action" if is_listed else "notaction", "").split(",")
+    return any(any(fnmatchcase(way, each) for each in patterns) == is_listed for way in _WAYS_UP)
 
 
 def opened(event: Event) -> str:

@@ -19,7 +19,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from .cloud import PROVIDERS, call_name
+from .cloud import OF_THE_REQUEST, PROVIDERS, call_name
 from .notes import Detection
 from .shortlist import Shortlist
 
@@ -105,6 +105,12 @@ def detections() -> dict[str, Detection]:
 def windows_logs() -> frozenset[str]:
     """Name the Windows logs for which there are signatures."""
     return frozenset(on.partition(":")[0] for on in _index(False)) | {"powershellcore", "openssh"}
+
+
+@lru_cache(maxsize=4096)
+def turns_on_request(on: str) -> bool:
+    """Whether a cloud's call cannot be judged without its parameters."""
+    return any(name in OF_THE_REQUEST for each in _clauses(on) for name, _ in each.needs)
 
 
 def _by_text(on: str, text: str) -> Candidates | None:

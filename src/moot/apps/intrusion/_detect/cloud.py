@@ -18,7 +18,7 @@ PROVIDERS = {
 
 _REQUEST = re.compile(
     r"(?:properties\.)?(?:requestParameters|(?:Operation|Extended)Properties|Parameters|"
-    r"targetResources|target|debugContext\.debugData)(?:\.|$)",
+    r"resources$|targetResources|target|debugContext\.debugData)(?:\.|$)",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(r"(.*modifiedPropert(?:ies\.\d+\.|y\d+))(?:display)?name", re.IGNORECASE)
@@ -38,6 +38,23 @@ _DULL = re.compile(
 def call_name(operation: str) -> str:
     """What `Add member to role.` has in common with its other spellings, and Lambda's versions."""
     return _NOT_IN_NAMES.sub("", operation.lower())
+
+
+def is_providers_own(event: Event) -> bool:
+    """Whether one of the cloud's own services acted, and no person."""
+    name = event.user_name
+    if event.event_dataset == "microsoft-365":
+        return name.upper().startswith("NT AUTHORITY\\SYSTEM (MICROSOFT.")
+    return event.fields.get("actor_type") == "AWSService" or "AWSServiceRole" in name
+
+
+def has_request(event: Event) -> bool:
+    """The console's event history leaves it out, and `Export-Csv` writes the name of its type."""
+    return any(
+        _place(key) != (None, "") or "modifiedpropert" in key.lower()
+        for key, value in event.fields.items()
+        if key.lower() != "resources" and value != "System.Object[]"
+    )
 
 
 def request_lines(event: Event) -> list[str]:
@@ -90,6 +107,11 @@ def _recipient(event: Event) -> str:
     return "external" if set(_MAIL_DOMAIN.findall(_request(event))) - own else ""
 
 
+def _whose(event: Event) -> str:
+    """Whether the caller acted on their `own` account."""
+    return "own" if event.user_target_name.lower() == event.user_name.lower() != "" else ""
+
+
 def _platform(event: Event) -> str:
     agent = event.user_agent_original.lower()
     return next((platform for platform in _PLATFORMS if platform in agent), "")
@@ -102,5 +124,8 @@ FACTS: dict[str, Callable[[Event], str]] = {
     "opened": aws.opened,
     "recipient": _recipient,
     "platform": _platform,
+    "whose": _whose,
+    "refusal": lambda event: _request(event) or event.message,
 }
 """These are worked out only when a signature asks for them."""
+OF_THE_REQUEST = frozenset({"request", "grantee", "rights", "opened", "recipient"})

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 from .._events import Event
-from .clauses import windows_logs
+from .clauses import turns_on_request, windows_logs
+from .cloud import PROVIDERS, call_name, has_request
 from .subjects import channel_name
 
 # What these write to syslog is either read, or says nothing of who did what.
@@ -24,6 +25,7 @@ _NEEDED = {
     "service-install": ("file_path",),
     "file-create": ("file_path",),
 }
+_CONTENT = {"4104": ("ScriptBlockText", "Data"), "4698": ("TaskContent",)}
 _SYSMON_NEEDS = ("Image", "SourceImage", "ImageLoaded", "TargetObject", "UtcTime", "State")
 
 
@@ -36,8 +38,8 @@ def not_understood(event: Event) -> str:
         return "" if _has_fields(event) else f"{action} without its fields"
     if action == "logon" and not event.event_outcome and event.event_dataset == "appliance":
         return "a logon without its outcome"
-    if action == "api-call" and not event.event_code:
-        return "a call without its name"
+    if action == "api-call":
+        return _of_call(event)
     if action or module in _WITHOUT_ACTIONS:
         return ""
     dataset = event.event_dataset
@@ -46,6 +48,14 @@ def not_understood(event: Event) -> str:
     if module == "linux" or dataset == "suricata":
         return ""
     return event.event_code or event.fields.get("action") or event.rule_name or "unknown"
+
+
+def _of_call(event: Event) -> str:
+    if not event.event_code:
+        return "a call without its name"
+    on = f"{PROVIDERS.get(event.event_dataset)}:{call_name(event.event_code)}"
+    is_blind = event.event_module == "cloud" and turns_on_request(on) and not has_request(event)
+    return "a call without its parameters" if is_blind else ""
 
 
 def _has_fields(event: Event) -> bool:
@@ -58,6 +68,8 @@ def _of_windows(event: Event) -> str:
         whole = _has_fields(event)
     elif "sysmon" in dataset:
         whole = not fields.keys().isdisjoint(_SYSMON_NEEDS)
+    elif event.event_code in _CONTENT and _is_known_log(dataset):
+        whole = any(map(fields.get, _CONTENT[event.event_code]))
     else:
         return "" if _is_known_log(dataset) else dataset
     return "" if whole else f"event {event.event_code} without its fields"

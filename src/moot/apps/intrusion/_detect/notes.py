@@ -62,6 +62,8 @@ class Detection:
     """Kinds of lead that it gives whatever its level, or beyond the usual ones."""
     doubtful: bool = False
     """Ordinary software does it too, so by itself it implicates neither end."""
+    broad: bool = False
+    """It covers a family of acts, and is left out where another alert names the record."""
 
     @property
     def is_alert(self) -> bool:

@@ -110,7 +110,7 @@ class Signatures:
         notes = (
             self._note(clause, subject, event)
             for clause, subject in matched
-            if clause.detection.is_alert or not any(_covers(a, clause.detection) for a in alerts)
+            if not any(_covers(alert, clause.detection) for alert in alerts)
         )
         return [note for note in notes if note]
 
@@ -191,6 +191,8 @@ def names_in(event: Event) -> dict[str, str]:
 
 def _covers(alert: Detection, lesser: Detection) -> bool:
     """Tell whether an alert on the same record leaves nothing for a lesser note to add."""
+    if lesser.is_alert:
+        return lesser.broad and not alert.broad
     return not lesser.channel or lesser.channel == alert.channel
 
 

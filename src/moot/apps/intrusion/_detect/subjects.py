@@ -13,7 +13,7 @@ import msgspec
 
 from .._events import Event
 from .ancestry import Ancestry
-from .cloud import PROVIDERS, call_name
+from .cloud import PROVIDERS, call_name, is_providers_own
 from .places import Side, ends, is_browsing, is_inbound, program
 
 _ENCODED = re.compile(r"\s[-/]e\w{0,14}\s+\"?([A-Za-z0-9+/]{16,})", re.IGNORECASE)
@@ -37,6 +37,9 @@ _TABLE_TEXT = re.compile(
 _RUNS_TEXT = re.compile(r"\biex\b|invoke-expression|scriptblock\]::create", re.IGNORECASE)
 _PLAIN_STATEMENT = re.compile(r"(select|insert|update|delete) (?!.*(\\|exec|openquery|dblink))")
 _LITERAL = re.compile(r"'[^']*+'")
+_PARAMETERS = re.compile(
+    r"(?i)query|param|(?:^|[._-])(?:args|qs|search)(?:\.|$)|^(?:req\w*[._-]?)?(?:body|post_?data)$"
+)
 _SALIENT = (
     *("ServiceName", "TaskName", "ShareName", "RelativeTargetName", "Threat Name", "SourceImage"),
     *("TargetImage", "Image", "ImageLoaded", "TargetFilename", "ProcessName", "CallerProcessName"),
@@ -80,7 +83,10 @@ class Subjects:
         if event.db_query_text:
             yield Subject("sql", _statement(event.db_query_text), event.db_query_text)
         if action == "alert":
-            yield Subject("alert", event.rule_name.lower(), event.rule_name or event.message)
+            shown = event.rule_name or event.message
+            if event.event_dataset == "appliance" and event.rule_category:
+                shown += f" ({event.rule_category})"  # Some makers call every alert "THREAT".
+            yield Subject("alert", event.rule_name.lower(), shown)
         if event.event_module == "windows":
             yield from _windows(event)
         elif action == "file-create":
@@ -90,6 +96,16 @@ class Subjects:
             path, name = event.file_path, event.fields.get("FileName", "")
             path = path if path.endswith(name) else f"{path}\\{name}"
             yield from _service(event.fields.get("service", ""), path)
+        elif action == "task-create" and "TaskContent" in event.fields:
+            yield from _task(event.fields)
+        elif action == "pipe":
+            pipe = event.fields.get("PipeName", "")
+            actor = {"name": program(event.process_executable)}
+            yield Subject("pipe", pipe.lower().rpartition("namedpipe\\")[2], pipe, actor)
+        elif action == "process-access":
+            target = event.fields.get("TargetImage", "")
+            shown = f"{event.process_executable} to {target} ({event.event_code})"
+            yield Subject("process-access", program(target), shown)
         elif action == "registry-set":
             yield from _registry(event.fields, {"name": program(event.process_executable)})
         else:
@@ -166,13 +182,27 @@ def _statement(sql: str) -> str:
 
 
 def _request(event: Event) -> Iterator[Subject]:
-    url = unquote_plus(unquote_plus(event.url_original)).lower()
+    target = event.url_original
+    if event.event_dataset == "access" and (apart := _parameters_apart(event)):
+        target += ("&" if "?" in target else "?") + apart
+    url = unquote_plus(unquote_plus(target)).lower()
     status = event.http_response_status_code
-    shown = f"{event.http_request_method} {event.url_original}" + (f" ({status})" if status else "")
+    shown = f"{event.http_request_method} {target}" + (f" ({status})" if status else "")
     yield Subject("request", url, shown, {"page": url.partition("?")[0], "status": str(status)})
     for header in (event.user_agent_original, event.http_request_referrer):
         if header:
             yield Subject("header", unquote_plus(header).lower(), header)
+
+
+def _parameters_apart(event: Event) -> str:
+    """Each site names the keys of its JSON log, and may put a query or a form under any."""
+    values = (value for key, value in event.fields.items() if _holds_parameters(key))
+    return "&".join(v for v in values if v != "-" and v.lstrip("?") not in event.url_original)
+
+
+@lru_cache(maxsize=4096)
+def _holds_parameters(key: str) -> bool:
+    return bool(_PARAMETERS.search(key))
 
 
 @lru_cache(maxsize=512)
@@ -206,17 +236,21 @@ def _windows(event: Event) -> Iterator[Subject]:
         path = fields.get("ImagePath") or fields.get("ServiceFileName", "")
         yield from _service(fields.get("ServiceName", ""), path)
     elif on in ("security:4698", "security:4702"):
-        content = fields.get("TaskContent") or fields.get("TaskContentNew", "")
-        action = " ".join(_TASK_ACTION.findall(content))
-        shown = f"{fields.get('TaskName', '')} runs {action}"
-        yield Subject("task", plain(action), shown)
-        yield from _command(action, shown)
+        yield from _task(fields)
+
+
+def _task(fields: dict[str, str]) -> Iterator[Subject]:
+    content = fields.get("TaskContent") or fields.get("TaskContentNew", "")
+    action = " ".join(_TASK_ACTION.findall(content))
+    shown = f"{fields.get('TaskName', '')} runs {action}"
+    yield Subject("task", plain(action), shown)
+    yield from _command(action, shown)
 
 
 def _cloud(event: Event) -> Iterator[Subject]:
     """What a cloud's own services do on its customer's behalf is no person's act."""
     provider, call = PROVIDERS.get(event.event_dataset, ""), call_name(event.event_code)
-    if event.fields.get("actor_type") == "AWSService" or "AWSServiceRole" in event.user_name:
+    if is_providers_own(event):
         return
     yield Subject(f"{provider}:{call}", "")
     yield Subject(provider, call)

@@ -47,6 +47,7 @@ ALL_REFUSED = Detection(
 )
 
 _RESTRICTED = re.compile(r"admin|export|backup|dump|download|internal|private|manage|config")
+_GUESSING = "web-password-guessing"
 _SIGN_INS_KEPT = 8
 _REPORTING_SECONDS = 25
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspx?|cfm)$")
@@ -89,6 +90,11 @@ class Web:
         self._scripts: Recent[str, _Visits] = Recent(self._judge_script)
         self._logons: Recent[tuple[str, str], _Tries] = Recent()
         self._signed_in: Recent[str, list[float]] = Recent()
+        self._challenged: Recent[tuple[str, str], Counter[int | None]] = Recent(
+            self._judge_challenges
+        )
+        self._negotiating: set[str] = set()
+        self._guessing: set[str] = set()
 
     def see(self, event: Event) -> None:
         if event.event_action != "http-request" or is_browsing(event, self._notebook.side):
@@ -107,8 +113,8 @@ class Web:
                 visits.last_served = max(visits.last_served, seconds_of(event))
             elif event.http_response_status_code in (401, 403):
                 visits.first_refused = min(visits.first_refused, seconds_of(event))
-        if event.http_request_method == "POST" and _LOGON_PAGE.search(page):
-            self._logon(event, page)
+        if event.http_request_method == "POST":
+            (self._logon if _LOGON_PAGE.search(page) else self._post)(event, page)
         if _SCRIPT.search(page) and not _MACHINE_PAGE.search(page):
             visits = self._scripts.get(page) or self._scripts.put(page, _Visits(event, event))
             if event.http_request_referrer or event.source_ip != visits.first.source_ip:
@@ -119,11 +125,25 @@ class Web:
                 visits.statuses[event.http_response_status_code] += 1
                 visits.last = event
 
+    def _post(self, event: Event, page: str) -> None:
+        key, status = (event.source_ip, page), event.http_response_status_code
+        if statuses := self._challenged.get(key):
+            statuses[status] += 1
+        elif status == 401:
+            self._challenged.put(key, Counter([status]))
+
+    def _judge_challenges(self, key: tuple[str, str], statuses: Counter[int | None]) -> None:
+        """NTLM and Kerberos cost up to two 401s for each request that is served."""
+        was_served = statuses[401] <= 2 * statuses[200]
+        (self._negotiating if was_served else self._guessing).add(key[0])
+
     def _logon(self, event: Event, page: str) -> None:
         """A form is shown again or refused after a wrong password, and left after a right one."""
         key, status = (_visitor(event), page), event.http_response_status_code
         tries = self._logons.get(key) or self._logons.put(key, _Tries(Burst(event), status))
         limits = self._notebook.thresholds
+        if tries.count > 1:
+            self._guessing.add(event.source_ip)
         if status == tries.status:
             tries.count += 1
             needed, window = limits.refused_requests, limits.burst_seconds
@@ -162,6 +182,7 @@ class Web:
     def close(self) -> None:
         self._restricted.close()
         self._scripts.close()
+        self._challenged.close()
         self._discount_strays()
         exploits = [note for note in self._notebook.notes if EXPLOITED in note.detection.argues]
         if exploits and all(note.detection.kind.endswith("-refused") for note in exploits):
@@ -171,8 +192,10 @@ class Web:
     def _discount_strays(self) -> None:
         """Every busy site is probed in passing. A few failed requests there are no alert."""
         few = min(self._notebook.thresholds.stray_requests, self._requests // 100)
+        innocent = self._negotiating - self._guessing
         for note in self._notebook.notes:
-            if note.detection.attempt and note.count < few:
+            is_handshake = note.detection.kind == _GUESSING and note.source in innocent
+            if is_handshake or (note.detection.attempt and note.count < few):
                 note.detection = replace(note.detection, level="low")
 
 

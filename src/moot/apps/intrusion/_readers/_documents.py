@@ -25,6 +25,10 @@ XML_EVENT = re.compile(r"<Event[\s>]")
 _CLOUDTRAIL = "Records.item"
 """An account has thousands of small files, so no other place is tried once this one is seen."""
 _MOST_PATHS = 8
+_DECODED_WHOLE = 16 * _limits.MIB
+_SIZE_OF_A_VALUE = 16
+# Beside its records an export lists columns, tags and the like, which are not worth a warning.
+_KEYS_OF_A_LABEL, _LENGTH_OF_A_LABEL = 3, 200
 _TOO_LARGE = f"a value over {_limits.DOCUMENT:,} characters; the rest was not read"
 
 
@@ -79,16 +83,80 @@ def recognise_json(reading: Reading, head: str, paths: list[str]) -> tuple[str, 
 
 def read_json(reading: Reading) -> Iterator[Event]:
     parser = Parser(reading)
-    for number, record in json_items(reading.blocks(), reading.input.layout, reading.tally):
+    for number, (record, is_placed) in enumerate(_objects(reading), 1):
         raw = ""
         try:
             raw = msgspec.json.encode(record).decode()
             event = parser.record(record, "json").event
         except (Unreadable, RecursionError) as error:
-            reading.tally.skip(str(error), number, raw)
+            if is_placed or len(record) > _KEYS_OF_A_LABEL or len(raw) > _LENGTH_OF_A_LABEL:
+                reading.tally.skip(str(error), number, raw)
             continue
         event.record, event.raw = number, raw
         yield event
+
+
+def _objects(reading: Reading) -> Iterator[tuple[Any, bool]]:
+    """Give what lies where the first records did, and then the objects that lie anywhere else.
+
+    A document may hold several lists, and a file may hold bare records after a list of them.
+    """
+    path = reading.input.layout
+    if 0 < reading.input.size <= _DECODED_WHOLE:
+        blocks = [*reading.blocks()]
+        try:
+            document = msgspec.json.decode("".join(blocks))
+        except (msgspec.DecodeError, RecursionError):
+            first, second = iter(blocks), iter(blocks)
+        else:
+            yield from sorted(_sought(document, "", path), key=lambda found: not found[1])
+            return
+    else:
+        first, second = reading.blocks(), Reading(reading.input, reading.options, Tally()).blocks()
+    yield from ((record, True) for _, record in json_items(first, path, reading.tally))
+    for rest in _without_records(second, path, reading.tally) if path else ():
+        yield from _sought(rest, "", path)
+
+
+def _sought(value: Any, at: str, path: str) -> Iterator[tuple[Any, bool]]:
+    if at == path:
+        yield value, True
+    elif at.count(".") > _limits.NESTING:
+        yield {at: value}, False
+    elif type(value) is list:
+        for item in value:
+            yield from _sought(item, f"{at}.item" if at else "item", path)
+    elif type(value) is dict:
+        parts = {f"{at}.{key}" if at else key: part for key, part in value.items()}
+        is_wrapper = any(path.startswith(f"{place}.") for place in parts)
+        if not is_wrapper and at.rpartition(".")[2] in ("", "item"):
+            yield value, False
+        else:
+            for place, part in parts.items():
+                yield from _sought(part, place, path)
+
+
+def _without_records(blocks: Iterable[str], path: str, tally: Tally) -> Iterator[Any]:
+    """Give each document of a stream, less what lies at `path`."""
+    found: Any = ijson.sendable_list()
+    parser = ijson.parse_coro(found, multiple_values=True)
+    rest, size, inside = ijson.ObjectBuilder(), 0, f"{path}."
+    # Broken JSON was counted when the records were read.
+    with suppress(ijson.JSONError, ArithmeticError, ValueError):
+        for block in blocks:
+            parser.send(block.encode())
+            for at, kind, value in found:
+                if at == path or at.startswith(inside):
+                    continue
+                rest.event(kind, value)
+                size += _SIZE_OF_A_VALUE + (len(value) if type(value) is str else 0)
+                if not at and kind in ("end_map", "end_array"):
+                    yield rest.value
+                    rest, size = ijson.ObjectBuilder(), 0
+            found.clear()
+            if size > _limits.DOCUMENT:
+                tally.skip(_TOO_LARGE, tally.records + 1)
+                return
 
 
 def read_unknown_json(reading: Reading) -> Iterator[Event]:

@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
@@ -31,6 +31,8 @@ class Format(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
     has: list[str] = []
     nested: list[str] = []
     """The keys under which a table holds a part of the record as JSON text."""
+    rename: dict[str, str] = {}
+    """For a copy of another format: what its keys, and the objects in it, are called there."""
     columns: list[str] = []
     """The names of the columns, for CSV that has no header."""
     map: dict[str, str | list[str]] = {}
@@ -60,6 +62,12 @@ class Format(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
         found = ((n, [spelt[k] for k in keys if k in spelt]) for n, keys in self.sources)
         return [(name, keys) for name, keys in found if keys]
 
+    def renamed(self, key: str) -> str:
+        for old, new in self.rename.items():
+            if key == old or key.startswith(f"{old}."):
+                return (new + key[len(old) :]).lstrip(".")
+        return key
+
     @cached_property
     def column_keys(self) -> list[str]:
         return [*map(column_key, self.columns)]
@@ -81,12 +89,23 @@ class Detail(msgspec.Struct, forbid_unknown_fields=True, dict=True, eq=False):
         return [(name, re.compile(pattern, re.DOTALL)) for name, pattern in self.when.items()]
 
 
-class Envelope(msgspec.Struct, forbid_unknown_fields=True):
+class Envelope(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     """An export that keeps each record, as an object or as JSON text, under a key of its own."""
 
     key: str
     beside: str = ""
     """Another key that the export must have, if the first is too common to tell by."""
+
+    @cached_property
+    def companions(self) -> frozenset[str]:
+        return frozenset(self.beside.split("|"))
+
+    def content(self, record: dict[str, Any]) -> Any:
+        if self.beside and self.companions.isdisjoint(record):
+            return None
+        outer, _, inner = self.key.partition(".")
+        holder = record.get(outer) if inner else None
+        return holder.get(inner) if isinstance(holder, dict) else record.get(self.key)
 
 
 class Plan(NamedTuple):
@@ -96,6 +115,8 @@ class Plan(NamedTuple):
     sources: list[tuple[str, list[str]]]
     """For each value that the format maps, the keys that these records have for it."""
     nested: list[str]
+    renamed: list[str]
+    """All the keys in their order, as the original format has them. Empty if this is no copy."""
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -126,7 +147,8 @@ class Formats:
         plan = None
         if format := next(fits, None):
             nested = [spelt[key] for key in map(column_key, format.nested) if key in spelt]
-            plan = Plan(format, format.sources_among(spelt), nested)
+            renamed = [*map(format.renamed, shape)] if format.rename else []
+            plan = Plan(format, format.sources_among(spelt), nested, renamed)
         self._plans[shape] = plan
         return plan
 

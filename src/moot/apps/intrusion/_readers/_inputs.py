@@ -31,6 +31,7 @@ _OWN_REPORT = re.compile(
     re.DOTALL,
 )
 OWN_REPORT = "a report by Moot, and no log"
+_NO_RECORDS = re.compile(r'\s*+(?:\[\s*+\]|\{\s*+"\w++"\s*+:\s*+\[\s*+\]\s*+\})\s*+')
 _HEAD = 1 << 18
 _HEAD_LINES = 400
 # Bells, colour codes and auditd's separator would be taken for signs of a legacy encoding.
@@ -145,7 +146,7 @@ def _recognise(input: Input, head: bytes, options: ReadOptions, intel: bool) -> 
     text = head.decode(input.encoding, "backslashreplace").lstrip("\ufeff")
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _HEAD_LINES)
     lines = [line.lstrip("\0\ufeff") for line in lines[:_HEAD_LINES]]
-    if not text.strip():
+    if not text.strip() or _NO_RECORDS.fullmatch(text):
         return replace(input, problem="empty")
     if _OWN_REPORT.match(text.lstrip()):
         return replace(input, problem=OWN_REPORT)

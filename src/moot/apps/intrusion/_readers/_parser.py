@@ -38,6 +38,8 @@ class Parser:
         self._envelope_keys = {
             column_key(each.key): each.key for each in reading.formats.envelopes if not each.beside
         }
+        keys = [each.key for each in reading.formats.envelopes]
+        self._wrappers = frozenset({*keys, *(key.partition(".")[0] for key in keys)})
 
     def line(self, text: str, program: str = "", depth: int = 0) -> Parsed:
         if text[0] == "{" or text[:2] in ("[{", ",{"):
@@ -70,7 +72,10 @@ class Parser:
             return Parsed("modsecurity-json", self._builder.event(values, {}))
         fields = _zeek.named(flatten(record))
         plan_for = self._reading.formats.plan_for
-        if (plan := plan_for(fields)) is None:
+        if (plan := plan_for(fields)) and plan.renamed:
+            fields = dict(zip(plan.renamed, fields.values(), strict=True))
+            plan = plan_for(fields)
+        if plan is None or plan.renamed:
             raise Unreadable(_NO_FORMAT)
         if texts := [key for key in plan.nested if fields[key][:1] in ("{", "[")]:
             _unnest(fields, texts)
@@ -82,14 +87,15 @@ class Parser:
         keys = self._envelope_keys
         return row | {keys[key]: row[name] for name in row if (key := column_key(name)) in keys}
 
-    def _unwrapped(self, record: dict[str, Any]) -> dict[str, Any]:
+    def _unwrapped(self, record: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+        if self._wrappers.isdisjoint(record):
+            return record
         for envelope in self._reading.formats.envelopes:
-            if envelope.key in record and (not envelope.beside or envelope.beside in record):
-                inner = record[envelope.key]
-                if isinstance(inner, str) and inner.startswith("{"):
-                    inner = _decode(inner)
-                if isinstance(inner, dict):
-                    record = inner
+            inner = envelope.content(record)
+            if isinstance(inner, str) and inner.startswith("{"):
+                inner = _decode(inner)
+            if isinstance(inner, dict):
+                return self._unwrapped(inner, depth + 1) if depth < _limits.LAYERS else inner
         return record
 
     def _row(self, format: Format, text: str, depth: int) -> Parsed:
@@ -155,7 +161,8 @@ def _matched(format: Format, match: re.Match[str]) -> tuple[dict[str, str], dict
         return values, {}
     pairs = values.pop("pairs", "")
     if separator := values.pop("separator", ""):
-        pairs = pairs.replace(separator, "\t")
+        code = separator[1:] and separator.lower().partition("x")[2]
+        pairs = pairs.replace(chr(int(code, 16)) if code else separator, "\t")
     _, *parts = re.split(format.pairs, pairs)
     texts = (_ESCAPED.sub(r"\1", text.strip()) for text in parts[1::2])
     fields = dict(zip(parts[::2], texts, strict=True))

@@ -53,7 +53,7 @@ class Bundle:
                 kept = ("id", "modified", "revoked", "valid_until", "indicator_types", "labels")
                 indicators[id].append(slim := {key: item.get(key) for key in kept})
                 for _, value in values_of(item):
-                    self._behind[value.lower()].append(slim)
+                    self._behind[_spelt(value)].append(slim)
             elif item.get("relationship_type") == "based-on":
                 refers[as_text(item.get("source_ref"))].append(as_text(item.get("target_ref")))
             elif item.get("type") == "observed-data" and type(item.get("object_refs")) is list:
@@ -80,14 +80,19 @@ class Bundle:
     def _indicators_behind(self, item: Item) -> list[Item]:
         if item.get("type") not in _OBSERVABLES:
             return []
-        names = (as_text(item.get("id")), as_text(item.get("value")).lower())
+        names = (as_text(item.get("id")), _spelt(as_text(item.get("value"))))
         return [indicator for name in names for indicator in self._behind.get(name, ())]
 
 
-def _types(item: Item) -> list[Any]:
+def _spelt(value: str) -> str:
+    """A network of one address is that address."""
+    return value.lower().removesuffix("/128" if ":" in value else "/32")
+
+
+def _types(item: Item) -> list[str]:
     """STIX 2.0 keeps them among the labels."""
     given = item.get("indicator_types") or item.get("labels")
-    return given if isinstance(given, list) else []
+    return [as_text(each).lower() for each in given] if isinstance(given, list) else []
 
 
 def _version(item: Item) -> datetime:

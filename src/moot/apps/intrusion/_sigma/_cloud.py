@@ -35,13 +35,20 @@ def cloud_view(event: Event) -> tuple[str, tuple[str, ...], dict[str, str]]:
         values[name].append(value)
         for container, rest in containers:
             values[container] += (rest, value)
-    fields = {
-        k: found[0] if len(found) == 1 else Several("\n".join(found)) for k, found in values.items()
-    }
+    fields = {name: _joined(found) for name, found in values.items()}
     product, services = _SOURCES.get(event.event_dataset, ("", ()))
     if product == "azure":
         fields.pop("status", None)  # Graph's is an object, and the rules mean the portal's word.
     return product, services, _other_names(product, event, fields) | fields
+
+
+def _joined(values: list[str]) -> str:
+    """A flat record spells a list of words with commas, and JSON's null as an empty text."""
+    value = values[0]
+    if len(values) > 1 or not value:
+        return Several("\n".join(values))
+    is_list = "," in value and " " not in value
+    return Several("\n".join([value, *value.split(",")])) if is_list else value
 
 
 @lru_cache(maxsize=8192)

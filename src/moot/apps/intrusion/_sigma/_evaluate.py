@@ -57,7 +57,9 @@ def as_test(condition: m.Condition, lacking: frozenset[str], negated: bool = Fal
     def test_value(seen: Seen) -> bool:
         if (value := seen.fields.get(field)) is None:
             return False
-        return any(map(holds, value.split("\n"))) if type(value) is m.Several else holds(value)
+        if type(value) is m.Several:
+            return bool(value) and any(map(holds, value.split("\n")))
+        return holds(value)
 
     return test_value
 

@@ -14,7 +14,10 @@ EDGE = "\0"
 
 
 class Several(str):
-    """The values of a field that has more than one, on a line each. A test holds if any fits."""
+    """The values of a field that has more than one, on a line each. A test holds if any fits.
+
+    An empty one has no value, and so is `null`.
+    """
 
     __slots__ = ()
 

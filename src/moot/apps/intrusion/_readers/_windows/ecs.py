@@ -91,6 +91,7 @@ GROUPS = (
 def restore(fields: dict[str, str], ecs: Mapping[str, str]) -> None:
     """Add to an event's `fields` what they lack and the flat ECS document has."""
     log, code = f"{fields['Channel']} {fields['Provider_Name']}".lower(), fields["EventID"]
+    ecs = _completed(ecs)
     if "sysmon" in log:
         restored = _copied(_OF_SYSMON_EVENT.get(code, _SYSMON), ecs) | _rebuilt(ecs)
     elif "powershell" in log:
@@ -100,6 +101,15 @@ def restore(fields: dict[str, str], ecs: Mapping[str, str]) -> None:
     for name, value in restored.items():
         if value and not fields.get(name):
             fields[name] = value
+
+
+def _completed(ecs: Mapping[str, str]) -> Mapping[str, str]:
+    """Older modules keep a command only as its arguments, and an export may have only a name."""
+    lesser = {}
+    for process in ("process", "process.parent"):
+        lesser[f"{process}.command_line"] = ecs.get(f"{process}.args", "").replace(",", " ")
+        lesser[f"{process}.executable"] = ecs.get(f"{process}.name", "")
+    return {**ecs, **{key: value for key, value in lesser.items() if not ecs.get(key)}}
 
 
 def _copied(names: Mapping[str, str], ecs: Mapping[str, str]) -> dict[str, str]:

@@ -32,8 +32,9 @@ _IDS = frozenset(_ALIASES["EventID"])
 _WINDOWS_ONLY = frozenset({"EventID", "Event ID", "ProviderName", "provider_name"})
 _TIMES = (
     *("TimeCreated", "SystemTime", "systemTime", "TimeGenerated", "@timestamp", "EventTime"),
-    *("Date and Time", "_time", "UtcTime", "timestamp"),
+    *("Date and Time", "_time", "UtcTime", "timestamp", "TimeGenerated [UTC]"),
 )
+_OF_ECS = {"event_id": "event.code", "provider_name": "event.provider", "computer": "host.name"}
 _PAYLOADS = ("EventData", "event_data", "UserData", "user_data", "Payload")
 _MARKUP = frozenset({"#attributes", "xmlns", "@xmlns", "xml_name"})
 _ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -82,7 +83,7 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
         if (payload := _payload(record[key])) is not None:
             fields.pop(key, None)
             _gather(payload, "Data", fields, 0)
-            explained = True
+            explained = explained or bool(payload)
     fields |= header
     if shipped or "process.executable" in fields or "source.ip" in fields:
         ecs.restore(fields, shipped or fields)
@@ -100,10 +101,11 @@ def _from_shipper(record: dict[str, Any]) -> dict[str, Any] | None:
         event = record.get("event")
         code = {"event_id": event.get("code")} if isinstance(event, dict) else {}
         return code | log | {key: record.get(key) for key in ("@timestamp", "message")}
-    if "winlog.event_id" in record:  # the same, with its keys flattened
-        return {
+    if "winlog.event_id" in record or ("event.code" in record and _names_windows(record)):
+        flat = {
             key.removeprefix("winlog.").removeprefix("event_data."): record[key] for key in record
         }
+        return {name: record[key] for name, key in _OF_ECS.items() if key in record} | flat
     data = record.get("data")
     win = data.get("win") if isinstance(data, dict) else None
     if isinstance(win, dict) and isinstance(win.get("system"), dict):
@@ -111,6 +113,11 @@ def _from_shipper(record: dict[str, Any]) -> dict[str, Any] | None:
         native = {k[:1].upper() + k[1:]: as_text(v).replace("\\\\", "\\") for k, v in items}
         return {**win["system"], "EventData": native}
     return None
+
+
+def _names_windows(record: dict[str, Any]) -> bool:
+    provider = _text(record.get("event.provider"))
+    return "winlog.channel" in record or provider.startswith("Microsoft-Windows-")
 
 
 def _add_from_message(fields: dict[str, str], message: str, explained: bool) -> None:
@@ -127,7 +134,7 @@ def _add_from_message(fields: dict[str, str], message: str, explained: bool) -> 
 def _moment(record: dict[str, Any], keys: list[str], reading: Reading) -> datetime | None:
     if (key := next(filter(record.get, keys), None)) is None:
         return None
-    utc = key in ("UtcTime", "SystemTime") or "MapDescription" in record
+    utc = key in ("UtcTime", "SystemTime", "TimeGenerated [UTC]") or "MapDescription" in record
     if type(text := record[key]) is not str:
         text = _attribute(text, "value") or _attribute(text, "SystemTime") or _text(text)
     moment = reading.clock.read(text, utc=utc)

@@ -49,7 +49,7 @@ _LABELS_OF = {
 def fields_of_message(code: str, message: str) -> dict[str, str]:
     message = message.replace("\r", "")
     if code == "4104":
-        return {"ScriptBlockText": message.partition("\n")[2].rpartition("\nScriptBlock ID:")[0]}
+        return {"ScriptBlockText": message.partition("\n")[2].rsplit("\nScriptBlock ID:", 1)[0]}
     labels = _LABELS | _LABELS_OF.get(code, {})
     fields: dict[str, str] = {}
     section = ""
