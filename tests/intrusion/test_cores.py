@@ -5,8 +5,13 @@ import json
 import subprocess
 import sys
 
-from moot.apps.intrusion._readers import _pieces
-from tests.intrusion.cases import investigated, started, write
+import pytest
+
+from moot.apps.intrusion import Settings
+from moot.apps.intrusion._detect import clauses
+from moot.apps.intrusion._readers import PASSING, _pieces
+from tests.intrusion.cases import investigated, started, sysmon, write
+from tests.intrusion.sigma.support import write_rule
 
 
 def evidence(found):
@@ -30,3 +35,31 @@ def test_pieces_and_workers_change_nothing(tmp_path, monkeypatch):
     (read,) = cut["inputs"]
     assert (read["records"], read["skipped"]) == (2499, 1)
     assert [at for examples in read["examples"].values() for at, _ in examples] == [1501]
+
+
+def opened(second, source="svchost", access="0x1000", **more):
+    fields = {"UtcTime": f"2025-03-11 12:00:{second:02}.000", "SourceProcessId": second}
+    images = {"SourceImage": f"C:\\t\\{source}.exe", "TargetImage": "C:\\Windows\\lsass.exe"}
+    return sysmon(10, second, GrantedAccess=access, **fields, **images, **more)
+
+
+async def test_a_repeat_is_counted_and_a_near_repeat_is_examined(tmp_path):
+    lines = [*map(opened, range(5)), opened(5, access="0x1010"), opened(6, access="0x1010")]
+    found = await investigated(write(tmp_path / "log", lines))
+    assert found["inputs"][0]["records"] == 7
+    assert [(item["origin"]["record"], item["count"]) for item in found["evidence"]] == [(6, 2)]
+
+
+@pytest.mark.parametrize("detection", [{"SourceProcessId": 3}, ["12:00:03"]])
+async def test_a_rule_can_tell_repeats_apart(tmp_path, detection):
+    source = {"product": "windows", "category": "process_access"}
+    write_rule(tmp_path / "rules", "third", detection, source)
+    settings = Settings(rules=(str(tmp_path / "rules"),))
+    found = await investigated(write(tmp_path / "log", map(opened, range(5))), settings=settings)
+    assert [item["origin"]["record"] for item in found["evidence"]] == [4]
+
+
+def test_no_signature_can_tell_repeats_apart():
+    groups = (group for on, group in clauses._index(False).items() if on != "sysmon:1")
+    tested = {name for group in groups for each in group for name, _ in each.needs + each.forbids}
+    assert tested.isdisjoint({*PASSING, "message", "timestamp", "process_pid", "process_entity_id"})

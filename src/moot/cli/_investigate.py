@@ -1,5 +1,6 @@
 """`moot investigate`."""
 
+import gc
 import os
 import shlex
 import sys
@@ -13,6 +14,8 @@ from moot import BadInput
 from moot.cli._shared import BoardName, BoardUrl, format_for, write_report
 
 _MEMORY = "memory://"
+_COLLECTED_AT = 100_000
+"""New objects. Imports and events make few cycles, and the default spends long seeking them."""
 
 
 class ReportFormat(StrEnum):
@@ -91,6 +94,7 @@ def investigate(
     log_formats: Annotated[One, _reading("--log-formats", "FILE", "Your own formats.")] = None,
 ) -> None:
     """Work logs into an attack chain: who came from where, and what is still in dispute."""
+    gc.set_threshold(_COLLECTED_AT)
     from moot.apps.intrusion._command import Request, investigate, render
 
     format = format or format_for(output, ReportFormat)

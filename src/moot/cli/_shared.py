@@ -4,13 +4,15 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from pydantic_core import to_jsonable_python
-from rich.console import Console
 
 from moot import BadInput
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 E = TypeVar("E", bound=StrEnum)
 
@@ -32,8 +34,10 @@ BoardName = Annotated[str, typer.Option("--name", help="The board's name within 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
     """Return a console on which a plain string is never read as markup."""
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 

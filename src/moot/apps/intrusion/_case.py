@@ -16,7 +16,7 @@ from ._detect.places import Perimeter
 from ._facts import EDITION, InputFile, RulePack, Settings
 from ._readers import Input, discover
 from ._reopening import remember
-from ._rules import rules_for
+from ._rules import pinned_paths, rules_for
 from ._screening import read_options, warm_up
 from ._workers import prepare
 
@@ -73,7 +73,7 @@ def _checked(settings: Settings) -> tuple[Settings, RulePack]:
         raise BadInput(f"Bad inside network: {error}. Write it as in 192.0.2.0/24.") from None
     if settings.since and settings.until and settings.since > settings.until:
         raise BadInput(f"The time window ends at {settings.until}, before it starts.")
-    paths = tuple(str(Path(path).absolute()) for path in settings.rules)
+    paths = pinned_paths(settings.rules)
     rules = rules_for(paths) if paths else None
     formats = settings.log_formats and str(Path(settings.log_formats).absolute())
     content = Path(formats).read_bytes() if formats and Path(formats).is_file() else b""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from difflib import get_close_matches
@@ -12,8 +12,6 @@ from io import StringIO
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
-from rich.console import Console
-from rich.text import Text
 
 from moot import BadInput, Board, Fact, Limits
 from moot._terminal import printable
@@ -21,9 +19,10 @@ from moot.types import Change, Progress
 
 from ._case import allow_entry, post_inputs
 from ._facts import Finding, InputFile, Narrative, Settings
-from ._readers import ReadOptions
+from ._readers import ReadOptions, load_formats
 from ._report.build import report
 from ._report.words import Report
+from ._rules import preload
 from ._team import TEAM
 from ._thresholds import Thresholds
 from ._workers import on_every_core
@@ -53,6 +52,9 @@ class Request:
 
 
 def investigate(url: str, name: str, request: Request) -> Report:
+    # Once here, and not again in each worker.
+    preload(request.settings.get("rules", ()))
+    load_formats()
     with on_every_core():
         return asyncio.run(run(url, name, request))
 
@@ -141,30 +143,36 @@ def _moment(end: str, text: str, zone: str | None) -> datetime | None:
 @asynccontextmanager
 async def _progress(board: Board) -> AsyncIterator[None]:
     """In a terminal, show each alert as it is found. Elsewhere, write a line now and then."""
-    console, clock = Console(stderr=True), asyncio.get_running_loop().time
-    status = console.status("Looking through the files") if console.is_terminal else None
+    following = asyncio.create_task((_show if sys.stderr.isatty() else _log)(board))
+    try:
+        yield
+    finally:
+        following.cancel()
+        await asyncio.wait([following])
 
-    async def follow() -> None:
-        due, told = clock() + _QUIET_SECONDS, set[str]()
+
+async def _log(board: Board) -> None:
+    clock = asyncio.get_running_loop().time
+    due = clock() + _QUIET_SECONDS
+    async for news in board.watch():
+        if isinstance(news, Progress) and clock() > due:
+            due = clock() + _QUIET_SECONDS
+            print(printable(f"{news.source}: {news.value}"), file=sys.stderr)
+
+
+async def _show(board: Board) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console, told = Console(stderr=True), set[str]()
+    with console.status("Looking through the files") as status:
         async for news in board.watch():
             if isinstance(news, Progress):
-                line = Text(printable(f"{news.source}: {news.value}"))
-                if status:
-                    status.update(line)
-                elif clock() > due:
-                    due = clock() + _QUIET_SECONDS
-                    console.print(line, soft_wrap=True)
-            elif console.is_terminal and (title := _alert(news)) and title not in told:
+                status.update(Text(printable(f"{news.source}: {news.value}")))
+            elif (title := _alert(news)) and title not in told:
                 told.add(title)
                 line = Text(printable(f"{news.author:>14}  {title}"), "dim")
                 console.print(line, no_wrap=True, overflow="ellipsis")
-
-    with status or nullcontext():
-        following = asyncio.create_task(follow())
-        try:
-            yield
-        finally:
-            following.cancel()
 
 
 def _alert(change: Change[Fact]) -> str:
@@ -184,6 +192,8 @@ def render(report: Report, format: str, board: str | None, *, styled: bool) -> b
         from ._report import page
 
         return page.render(report).encode()
+    from rich.console import Console
+
     from ._report import terminal
 
     console = Console() if styled else Console(file=StringIO(), width=100, force_terminal=False)

@@ -19,7 +19,16 @@ from ._detect.specialties import CORRELATED, HOSTS, kind_of
 from ._events import Event
 from ._facts import Settings
 from ._networks import cdn_of, is_private
-from ._readers import Input, ReadOptions, Tally, load_formats, read_events
+from ._readers import (
+    PASSING,
+    PASSING_CHARACTERS,
+    Input,
+    ReadOptions,
+    Repeats,
+    Tally,
+    load_formats,
+    read_events,
+)
 from ._rules import rules_of
 
 EVERYTHING = "everything"
@@ -135,7 +144,10 @@ def _everything(input: Input, settings: Settings, account: Account) -> Iterator[
 def _sorted_out(input: Input, settings: Settings, account: Account) -> Iterator[tuple[str, Event]]:
     rules, in_scope = rules_of(settings), _scope(settings)
     could_match = Matcher(Perimeter(settings.inside).side).could_match
-    for event in read_events(input, read_options(settings), account.tally):
+    repeats = None if in_scope else Repeats(_dull(settings))
+    for event in read_events(input, read_options(settings), account.tally, repeats=repeats):
+        if event.screened_out:
+            continue
         if in_scope and not in_scope(event):
             account.excluded += 1
             continue
@@ -152,6 +164,18 @@ def _sorted_out(input: Input, settings: Settings, account: Account) -> Iterator[
         kind = kind_of(event)
         if kind != HOSTS or not event.screened_out or _could_answer_a_lead(event):
             yield kind, event
+        elif (
+            repeats
+            and repeats.was_read(event)
+            and not name
+            and (rules is None or rules.ignores(event, PASSING, PASSING_CHARACTERS))
+        ):
+            repeats.found_dull()
+
+
+@lru_cache(maxsize=2)
+def _dull(settings: Settings) -> set[int]:
+    return set()
 
 
 def _could_answer_a_lead(event: Event) -> bool:

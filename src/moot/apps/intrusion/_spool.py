@@ -21,6 +21,7 @@ from ._screening import Account, Batch, read_options, screen, screen_piece
 from ._workers import mapped
 
 _RECYCLED_AT = 16 << 30
+_KEPT_DECODED = 12 << 20
 _AT_ONCE = 4
 """Files that are read at the same time, each with some pieces in memory."""
 _DECODER = msgspec.msgpack.Decoder(list[Event])
@@ -35,6 +36,7 @@ class _Spool:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as its batches
         self._lock = threading.Lock()
+        self._decoded: dict[int, list[Event]] = {}
         self.size = 0
 
     def put(self, data: bytes) -> int:
@@ -44,10 +46,16 @@ class _Spool:
             self._file.write(data)
         return start
 
-    def get(self, start: int, length: int) -> bytes:
-        with self._lock:
-            self._file.seek(start)
-            return self._file.read(length)
+    def get(self, start: int, length: int, before: int) -> list[Event]:
+        """The first batches stay decoded, since each new lead has them read again."""
+        if (events := self._decoded.get(start)) is None:
+            with self._lock:
+                self._file.seek(start)
+                data = self._file.read(length)
+            events = _decoded(data, before)
+            if start + length <= _KEPT_DECODED:
+                self._decoded[start] = events
+        return events
 
     def __del__(self) -> None:
         self._file.close()
@@ -72,7 +80,7 @@ class Parsed:
     def events(self, kind: str, told: Told = int) -> Iterator[Event]:
         count = 0
         for start, length, before in self.places.get(kind, ()):
-            batch = _decoded(self.spool.get(start, length), before)
+            batch = self.spool.get(start, length, before)
             yield from batch
             told(count := count + len(batch))
 

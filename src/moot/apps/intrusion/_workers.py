@@ -18,7 +18,7 @@ R = TypeVar("R")
 
 _MOST_WORKERS = 8
 """With more, they wait for the one process that unpacks the files and keeps the results."""
-_WORTH_A_FORK, _WORTH_A_SPAWN = 1 << 15, 1 << 23
+_WORTH_A_FORK, _WORTH_A_SPAWN = 1 << 12, 1 << 23
 
 
 @dataclass

@@ -11,6 +11,7 @@ gives another length to the burst, in seconds.
 """
 
 import re
+import threading
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ _RULES = Path(__file__).with_name("rules")
 _CLOUD_SUBJECTS = frozenset({*PROVIDERS.values(), "sign-in"})
 _TERM = re.compile(r"\{([A-Z_]+)\}")
 _LEADING_WORD = re.compile(r"^\\b([a-z]{2,})(?![a-z?*{])")
+_loading = threading.Lock()
 
 Tests = tuple[tuple[str, str], ...]
 
@@ -138,8 +140,13 @@ def _shortlist(on: str) -> Shortlist:
     return Shortlist([clause.text[0] if clause.text else "" for clause in _clauses(on)])
 
 
-@cache
 def _index(cloud: bool, /) -> dict[str, list[Clause]]:
+    with _loading:  # Or each thread that reads a file would load them.
+        return _loaded(cloud)
+
+
+@cache
+def _loaded(cloud: bool, /) -> dict[str, list[Clause]]:
     files = sorted((_RULES / "cloud" if cloud else _RULES).glob("*.toml"))
     tables = {file.stem: tomllib.loads(file.read_text("utf-8")) for file in files}
     terms = tables.pop("terms")

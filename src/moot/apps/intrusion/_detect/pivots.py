@@ -90,7 +90,9 @@ class Pivots:
         """All the calls of one account from one place are one note, which lists them."""
         if event.event_outcome == "success" and not event.fields.get("actor_service"):
             note = self._note(sought, detection, event, "", operation=MANY_CALLS, **names)
-            _, calls = self._calls.setdefault(id(note), (note, Counter()))
+            if id(note) not in self._calls:
+                self._calls[id(note)] = note, Counter()
+            _, calls = self._calls[id(note)]
             calls[event.fields.get("readOnly") == "true", event.event_code.rstrip(".")] += 1
 
     def _guesser(self, sought: _Sought, event: Event) -> None:

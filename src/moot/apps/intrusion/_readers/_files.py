@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -50,6 +51,8 @@ class File:
     """Why only a part of it came out of its archive."""
     plain: bool = False
     """It is known not to be compressed, whatever its first bytes look like."""
+    known: tuple[str, int] | None = None
+    """The SHA-256 and the size of its content, if that has been read to its end already."""
 
     def open(self) -> "Content":
         return Content(self)
@@ -86,16 +89,20 @@ class Content(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        data = self.block(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def block(self, size: int) -> bytes:
         try:
-            data = self._stream.read1(len(buffer))
+            data: bytes = self._stream.read1(size)
         except _DAMAGE as error:
             self.damage, self._stream = _cause(error), io.BytesIO()
-            return 0
+            return b""
         self._left -= len(data)
         if self._left < 0:
             raise TooLarge(f"expands to over {_limits.EXPANSION} times its size; unpack it first")
-        buffer[: len(data)] = data
-        return len(data)
+        return data
 
     def close(self) -> None:
         self._layers.close()
@@ -223,14 +230,19 @@ class _Unpacker:
         start, limit = spool.size, min(self._top.allowance, _limits.UNPACKED)
         # A read that meets damage gives nothing, so each is a small part of the whole.
         step = min(max(declared // 64, io.DEFAULT_BUFFER_SIZE), _BLOCK)
+        digest = hashlib.sha256()
         with Content(replace(member, stored=lambda: stored, allowance=2 * limit)) as content:
-            while block := content.read(step):
+            while block := content.block(step):
                 spool.append(block)
+                digest.update(block)
                 if spool.size > limit:
                     raise TooLarge(f"unpacks to over {limit // _limits.MIB:,} MiB; unpack it first")
         size = spool.size - start
         kept = partial(spool.open, start, size)
-        return replace(member, stored=kept, allowance=size, damage=content.damage, plain=True)
+        known = digest.hexdigest(), size
+        return replace(
+            member, stored=kept, allowance=size, damage=content.damage, plain=True, known=known
+        )
 
 
 class _Spool:

@@ -1,10 +1,12 @@
 """Finds the inputs, recognises each by its content, and hands it to its reader."""
 
+import codecs
 import hashlib
 import io
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +19,7 @@ from ._files import File, TooLarge, walk
 from ._hindsight import with_hindsight
 from ._options import ReadOptions
 from ._reading import Input, Reading
+from ._repeats import Repeats
 from ._sessions import in_context, repeated
 from ._tally import Tally
 from ._windows import evtx
@@ -86,10 +89,15 @@ def read_events(
     tally: Tally | None = None,
     *,
     mentioning: Collection[str] | None = None,
+    repeats: Repeats | None = None,
 ) -> Iterator[Event]:
-    """Stream the events of an input. Records that mention none of `mentioning` may be left out."""
-    if input.kind == "events":
-        yield from _events(Reading(input, options or ReadOptions(), tally or Tally(), mentioning))
+    """Stream the events of an input. Records that mention none of `mentioning` may be left out.
+
+    For a record that `repeats` knows to be dull, the event is empty and `screened_out`.
+    """
+    if input.kind != "events":
+        return iter(())
+    return _events(Reading(input, options or ReadOptions(), tally or Tally(), mentioning, repeats))
 
 
 def read_indicators(
@@ -128,6 +136,8 @@ def _examine(file: File, options: ReadOptions, intel: bool) -> Input:
             input = _recognise(input, head, options, intel)
             if input.kind == "unusable":
                 return replace(input, problem=content.damage or input.problem)
+            if file.known:
+                return replace(input, sha256=file.known[0], size=file.known[1])
             digest, size = hashlib.sha256(head), len(head)
             for block in iter(partial(stream.read, _HEAD), b""):
                 digest.update(block)
@@ -198,6 +208,10 @@ def _why_unknown(text: str, intel: bool) -> str:
 
 def _encoding(head: bytes) -> str:
     """A log is streamed, so only its head is judged, and UTF-8 may follow an ASCII head."""
+    if b"\0" not in head:  # The detector is slow to load, and most logs have no need of it.
+        with suppress(UnicodeDecodeError):
+            codecs.utf_8_decode(head, None, len(head) < _HEAD)  # A head may end in mid-character.
+            return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
     name = encoding_of(head.translate(_CONTROLS_AS_SPACES), extra="logs")
     return "utf-8" if name is None or name == "ascii" else name
 

@@ -17,6 +17,7 @@ from ._clock import Clock
 from ._files import File, TooLarge
 from ._formats import load_formats
 from ._options import ReadOptions
+from ._repeats import Repeats
 from ._tally import Tally
 
 with needs_extra("logs"):
@@ -59,12 +60,14 @@ class Reading:
         options: ReadOptions,
         tally: Tally,
         mentioning: Collection[str] | None = None,
+        repeats: Repeats | None = None,
     ) -> None:
         self.input = input
         self.options = options
         self.formats = options.formats or load_formats()
         self.tally = tally
         self.clock = Clock(options, tally, input.year, input.year_basis, input.day_first)
+        self.repeats = repeats
         self.unwanted = _lacking(mentioning)
 
     @contextmanager
@@ -98,7 +101,10 @@ class Reading:
         number, rest = 0, ""
         for block in chain(self.blocks(), [""]):
             # Of a line that is too long, only enough is kept to tell that it is.
-            *lines, rest = (rest[: _limits.LINE + 1] + block).split("\n")
+            start = rest[: _limits.LINE + 1]
+            lines = block.split("\n")
+            lines[0] = start + lines[0]
+            rest = lines.pop()
             for line in lines if block or not rest else [rest]:
                 number += 1
                 if len(line) > _limits.LINE:

@@ -31,6 +31,7 @@ class Index:
         self._rules = list(rules)
         self._tests: dict[tuple[int, frozenset[str]], Test] = {}
         self._answers: dict[object, tuple[m.Rule, ...]] = {}
+        self._ignored: dict[frozenset[str], bool] = {}
         self._always: set[int] = set()
         self._asked: set[str] = set()
         self._finders: defaultdict[str, _Finder[int]] = defaultdict(_Finder)
@@ -54,6 +55,15 @@ class Index:
                 continue
             for text in texts:
                 self._woken_by_keyword[text].append(position)
+
+    def ignores(self, names: frozenset[str], characters: frozenset[str]) -> bool:
+        """Whether no rule can turn on these fields, whose values are made of these characters."""
+        if (known := self._ignored.get(names)) is None:
+            keywords = (text.strip(m.EDGE) for text in self._keywords.texts)
+            is_asked = self._reads_whole or not self._asked.isdisjoint(names)
+            is_asked = is_asked or any(map(characters.issuperset, keywords))
+            known = self._ignored[names] = not is_asked
+        return known
 
     def match(self, fields: Fields, text: str, lacking: frozenset[str]) -> tuple[m.Rule, ...]:
         """`text` is where keywords are sought. `lacking` is as in `as_test`."""

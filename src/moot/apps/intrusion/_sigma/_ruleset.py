@@ -37,6 +37,12 @@ class RuleSet:
         text = whole_text(event) if index.has_keywords else ""
         return [*index.match(fields, text, kind.lacking)]
 
+    def ignores(self, event: Event, names: frozenset[str], characters: frozenset[str]) -> bool:
+        """Whether the event would match the same rules with other values in those fields."""
+        if (seen := view(event)) is None:
+            return True
+        return (self._by_kind.get(seen[0]) or self._index(seen[0])).ignores(names, characters)
+
     def _index(self, kind: Kind) -> Index:
         """Built when first needed, and shared by the kinds that have the same rules."""
         sources = frozenset(filter(kind.suits, self._sources))

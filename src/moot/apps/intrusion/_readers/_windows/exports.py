@@ -12,6 +12,7 @@ import msgspec
 from ..._events import Event
 from .. import _limits
 from .._reading import Reading
+from .._repeats import stand_in
 from .._values import Unreadable, as_text, flatten
 from . import ecs
 from .meaning import describe
@@ -28,6 +29,7 @@ _ALIASES = {
         *("Computer", "Hostname", "computer_name", "computer", "MachineName", "ComputerName"),
     ),
 }
+_NO_HEADER = dict.fromkeys(_ALIASES, "")
 _IDS = frozenset(_ALIASES["EventID"])
 _WINDOWS_ONLY = frozenset({"EventID", "Event ID", "ProviderName", "provider_name"})
 _TIMES = (
@@ -59,6 +61,16 @@ def _layout(keys: tuple[str, ...]) -> _Layout:
 
 def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
     """The event in a JSON object or a CSV row, or None if it is not from Windows."""
+    if (repeats := reading.repeats) is None or "UtcTime" not in record:
+        return _from_record(record, reading)
+    if repeats.is_dull(record):
+        return stand_in()
+    if event := _from_record(record, reading):
+        repeats.read(event)
+    return event
+
+
+def _from_record(record: dict[str, Any], reading: Reading) -> Event | None:
     shipped: dict[str, str] = {}
     if record.keys().isdisjoint(_IDS) or "System" in record:
         tree = record.get("Event", record)
@@ -69,8 +81,11 @@ def from_record(record: dict[str, Any], reading: Reading) -> Event | None:
         shipped = flatten({key: record[key] for key in record if key.startswith(ecs.GROUPS)})
         record = lifted
     layout = _layout(tuple(record))
-    fields = {k: v if type(v) is str else _text(v) for k, v in record.items()}
-    header = dict.fromkeys(_ALIASES, "")
+    fields = record.copy()
+    for key, value in record.items():
+        if type(value) is not str:
+            fields[key] = _text(value)
+    header = _NO_HEADER.copy()
     for name, key in layout.header:
         header[name] = fields[key].strip() or header[name]
     if not header["EventID"].isdigit() or not (header["Channel"] or header["Provider_Name"]):
@@ -161,12 +176,18 @@ def from_tree(tree: Any, reading: Reading) -> Event:
     fields["Provider_Name"] = _attribute(system.get("Provider"), "Name")
     if user := _attribute(system.get("Security"), "UserID"):
         fields.setdefault("UserID", user)
+    repeats = reading.repeats if "UtcTime" in fields else None
+    if repeats and repeats.is_dull(fields):
+        return stand_in()
     for name, value in fields.items():
         if len(value) == 36 and name[-4:].lower() == "guid":
             fields[name] = "{" + value + "}"  # as Windows renders it, and as rules spell it
     moment = reading.clock.read(_attribute(system.get("TimeCreated"), "SystemTime"), utc=True)
     message = _attribute(tree.get("RenderingInfo"), "Message") or _text(tree.get("Message"))
-    return describe(fields, moment, message)
+    event = describe(fields, moment, message)
+    if repeats:
+        repeats.read(event)
+    return event
 
 
 def is_xml(text: str) -> bool:
