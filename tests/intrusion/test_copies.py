@@ -5,8 +5,9 @@ import json
 
 import pytest
 
+from moot.apps.intrusion import Settings
 from moot.apps.intrusion._readers import _documents
-from tests.intrusion.cases import STRANGER, investigated, kinds, windows, write
+from tests.intrusion.cases import STRANGER, investigated, kinds, started, windows, write
 from tests.intrusion.detect.cloud_examples import EVE, aws, m365, moment, sign_in
 
 STOP, DULL = aws("StopLogging"), aws("DescribeVpcs")
@@ -185,6 +186,7 @@ async def test_a_record_without_its_content_is_not_clean(tmp_path, record):
         (f"CEF:0|V|P|1|1|Remote code execution|2|src={STRANGER} dst=10.0.0.5 dpt=443", True),
         (f"LEEF:2.0|V|P|1|4001|0x7e|src={STRANGER}~dst=10.0.0.4~cat=exploit", True),
         ("CEF:0|V|P|1|1|The audit log was cleared.|5|dhost=ws1", True),
+        (f"CEF:0|V|P|1|1|Port scan started|9|src={STRANGER} dst=10.0.0.5", True),
         ("CEF:0|V|P|1|1|User logout|7|duser=ada src=10.0.0.4", False),
         ("CEF:0|V|P|1|1|Antivirus update succeeded|5|dvchost=ws1", False),
         (f"CEF:0|V|P|1|1|traffic:forward accept|7|src=10.0.0.4 dst={STRANGER} dpt=443", False),
@@ -194,3 +196,26 @@ async def test_a_record_without_its_content_is_not_clean(tmp_path, record):
 async def test_an_appliance_is_judged_by_what_it_saw(tmp_path, line, is_alert):
     found = await investigated(write(tmp_path / "log", [f"Mar 11 12:00:00 fw1 {line}"]))
     assert bool(alerts(found)) == is_alert
+
+
+@pytest.mark.parametrize("as_lines", [True, False])
+async def test_a_known_record_is_read_after_many_unknown_ones(tmp_path, as_lines):
+    records = [*({"a": n} for n in range(500)), STOP]
+    lines = map(json.dumps, records) if as_lines else [json.dumps(records, indent=1)]
+    found = await investigated(write(tmp_path / "log", lines))
+    assert (alerts(found), found["inputs"][0]["unexamined"]) == ({"cloud-logging-off"}, 500)
+
+
+async def test_a_command_that_is_logged_only_as_a_parent(tmp_path):
+    line = started("conhost 0xffffffff", parent="rundll32", ParentCommandLine=DUMP)
+    assert "lsass-memory" in alerts(await investigated(write(tmp_path / "log", [line])))
+
+
+@pytest.mark.parametrize(
+    ("account", "is_allowed"),
+    [("Deploy", True), ("arn:aws:iam::111122223333:assumed-role/Deploy/ci", True), ("ci", False)],
+)
+async def test_a_role_can_be_allowed_but_not_a_session_name(tmp_path, account, is_allowed):
+    log = write(tmp_path / "log", [json.dumps(aws("StopLogging", who="assumed-role/Deploy/ci"))])
+    found = await investigated(log, settings=Settings(allow=(f"account:{account}",)))
+    assert bool(alerts(found)) != is_allowed

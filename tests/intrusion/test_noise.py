@@ -200,3 +200,20 @@ async def test_one_file_that_is_served_by_many_paths_is_a_breach(case):
 async def test_a_challenge_is_no_guess(case, statuses, is_alert):
     lines = [request(STRANGER, n, "POST /ews/a.asmx", s) for n in range(9) for s in statuses]
     assert bool(alerts(await case(lines))) == is_alert
+
+
+def one_try_each(count):
+    failed = "Failed password for u{0} from 203.0.113.{0} port 4 ssh2"
+    return [sshd(n * 3, failed.format(n)) for n in range(1, count + 1)]
+
+
+async def test_staff_who_each_mistype_once_are_no_botnet(case):
+    logons = [accepted(f"203.0.113.{n}", f"u{n}", n * 3 + 8) for n in range(1, 21)]
+    assert not alerts(await case([*one_try_each(20), *logons]))
+
+
+async def test_a_spray_gets_in_from_an_address_that_never_failed(case):
+    owners = [accepted(f"192.0.2.{n}", f"u{n}", 62) for n in range(1, 6)]
+    found = await case([*one_try_each(20), *owners, accepted("203.0.113.99", "u7", 63)])
+    amid = [item["source"] for item in alerts(found) if item["kind"] == "logon-amid-guessing"]
+    assert amid == ["203.0.113.99"]

@@ -77,8 +77,14 @@ def test_a_refused_call_is_an_attempt(tmp_path):
             else okta("user.authentication.auth_via_mfa", "FAILURE", at=at, user=user)
             | {"debugContext": {"debugData": {"factor": "PASSWORD_AS_FACTOR"}}}
         ),
+        lambda at, user, ok: aws(
+            "UserAuthentication" if ok else "CredentialVerification",
+            at=at,
+            who=f"user/{user}",
+            serviceEventDetails={} if ok else {"CredentialVerification": "Failure"},
+        ),
     ],
-    ids=["aws", "microsoft 365", "entra", "okta", "error by name", "identity engine"],
+    ids=["aws", "microsoft 365", "entra", "okta", "error by name", "identity engine", "sso"],
 )
 async def test_a_spray_that_works(tmp_path, logon):
     records = [*(logon(n, f"user{n}", False) for n in range(9)), logon(20, "user3", True)]

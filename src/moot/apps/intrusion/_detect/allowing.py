@@ -36,10 +36,11 @@ class AllowList:
         """Give the entry that allows a rule with any of these names, or "" if there is none."""
         return self._first(f"rule:{name.lower()}" for name in names)
 
-    def for_account(self, user: str) -> str:
-        """An entry with no domain allows the account in every domain."""
-        bare = user.rpartition("\\")[2].partition("@")[0]
-        return self._first(f"account:{name.lower()}" for name in (user, bare))
+    def for_account(self, user: str, *, is_cloud: bool = False) -> str:
+        """A name with no domain allows the account in every domain, and a role all its sessions."""
+        name = user.rpartition("\\")[2]
+        spellings = (user, name.partition("@")[0], name.partition("/")[0] if is_cloud else "")
+        return self._first(f"account:{each.lower()}" for each in spellings)
 
     def for_address(self, text: str) -> str:
         try:

@@ -39,6 +39,10 @@ class Ancestry:
             self._lines.put((event.host_name, event.process_pid), line)
         return above
 
+    def saw_parent(self, event: Event) -> bool:
+        line = self._lines.get((event.host_name, event.process_parent_pid))
+        return bool(line and line[-1].name == program(event.process_parent_executable))
+
     def _above(self, event: Event) -> tuple[Process, ...]:
         pid, image = event.process_parent_pid, event.process_parent_executable
         above = self._lines.get((event.host_name, pid)) or ()

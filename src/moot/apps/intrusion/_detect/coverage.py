@@ -69,7 +69,7 @@ def _of_windows(event: Event) -> str:
     elif "sysmon" in dataset:
         whole = not fields.keys().isdisjoint(_SYSMON_NEEDS)
     elif event.event_code in _CONTENT and _is_known_log(dataset):
-        whole = any(map(fields.get, _CONTENT[event.event_code]))
+        whole = not fields.keys().isdisjoint(_CONTENT[event.event_code])
     else:
         return "" if _is_known_log(dataset) else dataset
     return "" if whole else f"event {event.event_code} without its fields"

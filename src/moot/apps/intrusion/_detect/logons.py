@@ -58,6 +58,7 @@ _ACCOUNTS_KEPT = 200
 _KEYBOARD_LOGONS = ("2", "7", "11", "Interactive", "Unlock", "CachedInteractive")
 _KEYBOARD_PROGRAMS = ("login", "su", "gdm", "lightdm", "sddm", "polkit", "unix_chkpwd", "xscreen")
 _WITHOUT_PASSWORD = re.compile(r"^Invalid user |authenticating user ")
+_EXPIRED = ("password-expired", "PASSWORD_EXPIRED")
 _TYPING_SECONDS = 1.5
 """The least time in which a person can try a password again."""
 
@@ -206,7 +207,7 @@ def is_password_check(event: Event) -> bool:
 
 def is_wrong_password(event: Event) -> bool:
     """An expired password was the right one, and an SSH client offers each key until one fits."""
-    if event.event_outcome != "failure" or event.event_reason == "password-expired":
+    if event.event_outcome != "failure" or event.event_reason in _EXPIRED:
         return False
     # Explorer tries the disabled Guest account whenever it shows a folder's sharing.
     if event.event_reason == "locked-or-disabled" and _is_at_keyboard(event):

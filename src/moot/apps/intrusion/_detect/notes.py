@@ -193,7 +193,8 @@ class Notebook:
             allowed.for_rule(detection.kind, detection.kind.removesuffix("-refused"))
             or allowed.for_address(names["source"])
             or allowed.for_address(names.get("target", ""))
-            or allowed.for_account(account)
+            or allowed.for_account(account, is_cloud=event.event_module == "cloud")
+            or allowed.for_account(event.fields.get("actor_arn", ""))
         )
 
     def _overflow(

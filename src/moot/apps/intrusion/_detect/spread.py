@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from ipaddress import ip_network
 
 from .._events import Event
 from .counting import TRACKED, Recent, seconds_of
@@ -40,6 +41,7 @@ NEW_ADDRESS = replace(
 
 _KEPT = 4096
 _SLIP_SECONDS = 60
+_FEW_LOGONS = 2
 
 
 @dataclass(slots=True)
@@ -67,6 +69,10 @@ class SpreadGuessing:
         self._targets: Recent[tuple[str, str], _Target] = Recent(self._judge_target)
         self._addresses: dict[tuple[str, str], _Address] = {}
         self._noted: set[str] = set()
+        self._slipped: set[tuple[str, str]] = set()
+        """By host, the addresses whose only failures were their owners' typing mistakes."""
+        self._after_failures: list[Event] = []
+        """The first logon from each address to an account that had failed before."""
 
     def see(self, event: Event) -> None:
         address = event.source_ip
@@ -94,8 +100,19 @@ class SpreadGuessing:
             if client and account not in client.accounts:
                 client.logon = client.logon or event
 
-    def _judge_target(self, _: tuple[str, str], target: _Target) -> None:
+    def _sort_logons(self, host: str, target: _Target, first_failure: float) -> None:
+        for address, logon in target.logons.items():
+            client = self._addresses.get((host, address))
+            is_own = client and client.accounts == {logon.user_name.lower()}
+            if client and is_own and seconds_of(logon) - seconds_of(client.first) <= _SLIP_SECONDS:
+                self._slipped.add((host, address))
+            elif seconds_of(logon) >= first_failure and len(self._after_failures) < _KEPT:
+                self._after_failures.append(logon)
+
+    def _judge_target(self, key: tuple[str, str], target: _Target) -> None:
         limits, failures = self._notebook.thresholds, sorted(target.failures)
+        if failures:
+            self._sort_logons(key[0], target, failures[0][0])
         if len({address for _, address in failures}) < limits.guessing_addresses:
             return
 
@@ -130,7 +147,8 @@ class SpreadGuessing:
         notes = self._notebook.notes
         known = {address for n in notes for address in (n.source, *n.outsiders)} - self._noted
         for (host, address), client in self._addresses.items():
-            if address not in known and not self._notebook.allowed.for_address(address):
+            is_explained = address in known or (host, address) in self._slipped
+            if not is_explained and not self._notebook.allowed.for_address(address):
                 by_host[host].append(client)
         for clients in by_host.values():
             clients.sort(key=lambda client: seconds_of(client.first))
@@ -154,3 +172,29 @@ class SpreadGuessing:
             if (logon := client.logon) and logon.source_ip not in self._noted:
                 detail = f"{logon.user_name} from {logon.source_ip}, which had tried other accounts"
                 self._notebook.note(SPREAD_SUCCEEDED, logon, detail)
+                self._noted.add(logon.source_ip)
+        self._note_logons_amid(clients, set(accounts))
+
+    def _note_logons_amid(self, clients: list[_Address], accounts: set[str]) -> None:
+        """A spray may use each address once, and so get in from one that never failed.
+
+        The accounts' owners log on too. Theirs are many, and are not from the guessers' networks.
+        """
+        first, until = clients[0].first, seconds_of(clients[-1].first) + _SLIP_SECONDS
+        networks = Counter(_network(client.first.source_ip) for client in clients)
+        logons = [
+            logon
+            for logon in self._after_failures
+            if logon.host_name == first.host_name
+            and logon.user_name.lower() in accounts
+            and seconds_of(first) <= seconds_of(logon) <= until
+            and logon.source_ip not in self._noted
+        ]
+        for logon in logons:
+            if len(logons) <= _FEW_LOGONS or networks[_network(logon.source_ip)] > 1:
+                detail = f"{logon.user_name} from {logon.source_ip}"
+                self._notebook.note(NEW_ADDRESS, logon, detail)
+
+
+def _network(address: str) -> object:
+    return ip_network(f"{address}/{48 if ':' in address else 24}", strict=False)

@@ -113,6 +113,7 @@ class Subjects:
 
     def _process(self, event: Event) -> Iterator[Subject]:
         name = program(event.process_executable)
+        parent_line = "" if self.ancestry.saw_parent(event) else event.process_parent_command_line
         above = [process.name for process in self.ancestry.start(event)]
         line = event.process_command_line or event.process_executable
         shown = f"{line} (started by {' > '.join(above)})" if above else line
@@ -126,6 +127,8 @@ class Subjects:
         facts["renamed"] = "yes" if facts["original"] != name else ""
         yield Subject("process", plain(line), shown, facts)
         yield from _command(line, shown)
+        if parent_line:  # It began before the log did, or was filtered out of it.
+            yield from _command(parent_line, f"{parent_line} (which started {name})")
 
     def _connection(self, event: Event) -> Subject:
         client, server, port = ends(event)

@@ -22,7 +22,7 @@ with needs_extra("logs"):
     import ijson
 
 XML_EVENT = re.compile(r"<Event[\s>]")
-_CLOUDTRAIL = "Records.item"
+CLOUDTRAIL = "Records.item"
 """An account has thousands of small files, so no other place is tried once this one is seen."""
 _MOST_PATHS = 8
 _DECODED_WHOLE = 16 * _limits.MIB
@@ -41,7 +41,7 @@ def json_paths(head: str) -> list[str]:
                 break
             if kind == "start_map" and path.rpartition(".")[2] in ("", "item"):
                 paths[path] = None
-                if path == _CLOUDTRAIL:
+                if path == CLOUDTRAIL:
                     return [path]
                 if len(paths) == _MOST_PATHS:
                     break
@@ -160,12 +160,20 @@ def _without_records(blocks: Iterable[str], path: str, tally: Tally) -> Iterator
 
 
 def read_unknown_json(reading: Reading) -> Iterator[Event]:
-    """Records of no known shape, which can still be searched as text."""
-    for number, record in json_items(reading.blocks(), reading.input.layout, reading.tally):
+    """The first records are of no known shape. Any like them can still be searched as text."""
+    parser = Parser(reading)
+    for number, (record, _) in enumerate(_objects(reading), 1):
         try:
-            yield Event(record=number, raw=msgspec.json.encode(record).decode())
+            raw = msgspec.json.encode(record).decode()
         except RecursionError:
             reading.tally.skip(f"nested over {_limits.NESTING} deep", number)
+            continue
+        try:
+            event = parser.record(record, "json").event
+        except Unreadable:
+            event = Event()
+        event.record, event.raw = number, raw
+        yield event
 
 
 def read_xml(reading: Reading) -> Iterator[Event]:

@@ -186,7 +186,8 @@ def _unknown(input: Input, lines: list[str], paths: list[str]) -> Input:
     filled = [line for line in lines if line.strip()]
     if not paths or (len(filled) > 1 and _lines.is_record(filled[0])):
         return input
-    return replace(input, reader="unknown-json", layout="item" if "item" in paths else "")
+    layout = next((path for path in ("item", _documents.CLOUDTRAIL) if path in paths), "")
+    return replace(input, reader="unknown-json", layout=layout)
 
 
 def _plainly_a_log(input: Input, options: ReadOptions, lines: list[str]) -> str:

@@ -53,8 +53,16 @@ def read(reading: Reading) -> Iterator[Event]:
 
 
 def read_unknown(reading: Reading) -> Iterator[Event]:
-    """Lines of no known format, which can still be searched as text."""
-    return (Event(record=number, raw=line) for number, line in reading.lines() if line.strip())
+    """A file whose head is in no known format. Lines like those can still be searched as text."""
+    parser = Parser(reading)
+    for number, line in reading.lines():
+        if text := line.strip():
+            try:
+                event = parser.line(text).event
+            except Unreadable:
+                event = Event()
+            event.record, event.raw = number, line
+            yield event
 
 
 def _is_comment(text: str, format: Format | None) -> bool:
