@@ -233,7 +233,9 @@ ORDINARY = {
         "New-InboxRule", {"SubjectContainsWords": "invoice", "MoveToFolder": "Invoices"}
     ),
     "Exchange's own upkeep": m365(
-        "Add-MailboxPermission", UserId="NT AUTHORITY\\SYSTEM (Microsoft.Exchange.ServiceHost)"
+        "Set-Mailbox",
+        {"AuditEnabled": "False"},
+        UserId="NT AUTHORITY\\SYSTEM (Microsoft.Exchange.ServiceHost)",
     ),
     "an expired session, by name": [
         m365("UserLoginFailed", at=n, LogonError="SsoArtifactExpiredDueToConditionalAccess")

@@ -42,10 +42,7 @@ def call_name(operation: str) -> str:
 
 def is_providers_own(event: Event) -> bool:
     """Whether one of the cloud's own services acted, and no person."""
-    name = event.user_name
-    if event.event_dataset == "microsoft-365":
-        return name.upper().startswith("NT AUTHORITY\\SYSTEM (MICROSOFT.")
-    return event.fields.get("actor_type") == "AWSService" or "AWSServiceRole" in name
+    return event.fields.get("actor_type") == "AWSService" or "AWSServiceRole" in event.user_name
 
 
 def has_request(event: Event) -> bool:

@@ -25,7 +25,7 @@ XML_EVENT = re.compile(r"<Event[\s>]")
 CLOUDTRAIL = "Records.item"
 """An account has thousands of small files, so no other place is tried once this one is seen."""
 _MOST_PATHS = 8
-_DECODED_WHOLE = 16 * _limits.MIB
+_DECODED_WHOLE = 4 * _limits.MIB
 _SIZE_OF_A_VALUE = 16
 # Beside its records an export lists columns, tags and the like, which are not worth a warning.
 _KEYS_OF_A_LABEL, _LENGTH_OF_A_LABEL = 3, 200
