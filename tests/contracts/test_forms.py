@@ -17,6 +17,7 @@ from tests.contracts.documents import (
     english,
     paragraph,
     pdf,
+    run,
 )
 
 LINES = [
@@ -252,3 +253,76 @@ async def test_a_sum_in_words_survives_a_line_break(reviewed):
     words = "It shall pay One Hundred Twelve\nThousand, Five Hundred Dollars ($112,500)."
     report = await reviewed(english(lead + words))
     assert (sums(report), checks(report)) == (["112500"], [])
+
+
+@pytest.mark.parametrize("ruled", [False, True])
+async def test_each_value_typed_over_a_line_goes_on_its_own_blank(reviewed, ruled):
+    """The blanks are underscores or drawn rules, and the values are drawn after the form."""
+    out, typed = io.BytesIO(), []
+    canvas = Canvas(out)
+    for row, line in enumerate(
+        [
+            'This Lease is between |John Smith| ("Landlord") and |Mary Jones| ("Tenant").',
+            "1. Term. The term begins on |April 1, 2024| and ends on |March 31, 2025|.",
+            "2. Rent. The rent is |nine hundred| dollars ($|950|) a month.",
+        ]
+    ):
+        x, y = 40, 800 - 20 * row
+        for at, text in enumerate(line.split("|")):
+            printed = "_" * 15 if at % 2 else text
+            width = canvas.stringWidth(printed)
+            typed += [(x + 4, y, text)] if at % 2 else []
+            if ruled and at % 2:
+                canvas.line(x, y - 2, x + width, y - 2)
+            else:
+                canvas.drawString(x, y, printed)
+            x += width
+    for value in typed:
+        canvas.drawString(*value)
+    canvas.save()
+    report = await reviewed(out.getvalue(), "lease.pdf")
+    assert [party["name"] for party in report["parties"]] == ["John Smith", "Mary Jones"]
+    assert (report["effective_date"], report["end_date"]) == ("2024-04-01", "2025-03-31")
+    assert [one["check"] for one in report["findings"]] == ["words_vs_figures"]
+
+
+def table(*rows):
+    cells = ("".join(f"<w:tc>{paragraph(cell)}</w:tc>" for cell in row) for row in rows)
+    return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in cells)}</w:tbl>"
+
+
+async def test_a_tables_labels_may_end_in_colons(reviewed):
+    form = table(
+        ["Employer:", "Harbor Labs, Inc.", "Employee:", "Maria Okafor"],
+        ["Start date:", "04/15/2024", "End date:", "04/14/2025"],
+    )
+    report = await reviewed(docx(form), "form.docx")
+    assert [party["name"] for party in report["parties"]] == ["Harbor Labs, Inc.", "Maria Okafor"]
+    assert (report["effective_date"], report["end_date"]) == ("2024-04-15", "2025-04-14")
+
+
+@pytest.mark.parametrize(("figure", "findings"), [("6000.00", 0), ("6100.00", 1)])
+async def test_a_total_in_words_is_not_compared_with_the_last_item(reviewed, figure, findings):
+    goods = table(
+        ["桌", "10", "5000.00"],
+        ["椅", "10", "1000.00"],
+        ["合计人民币（大写）", "陆仟元整", "（小写）", figure],
+    )
+    report = await reviewed(docx(*map(paragraph, chinese("货物如下。").split()), goods), "a.docx")
+    assert len(report["findings"]) == findings
+
+
+async def test_an_old_style_list_gives_its_choice(reviewed):
+    entries = '<w:listEntry w:val="England"/><w:listEntry w:val="Scotland"/>'
+    field = (
+        f'<w:r><w:fldChar><w:ffData><w:ddList><w:result w:val="1"/>{entries}</w:ddList></w:ffData>'
+        "</w:fldChar></w:r>"
+    )
+    law = paragraph(run("This Agreement is governed by the laws of ") + field)
+    assert (await reviewed(docx(law), "form.docx"))["governing_law"] == "Scotland"
+
+
+async def test_text_in_an_embedded_file_is_not_passed_over(reviewed):
+    report = await reviewed(docx(paragraph(english()), "<w:altChunk/>"), "merged.docx")
+    assert report["status"] == "unreadable"
+    assert "embedded" in report["problems"][0]

@@ -52,6 +52,10 @@ def read_docx(data: bytes) -> Content:
         body = parts["document"]
         if not body.tag.startswith(W):
             raise Unreadable("This is a Strict Open XML file. Save it as an ordinary DOCX.")
+        if body.find(f".//{W}altChunk") is not None:
+            raise Unreadable(
+                "Part of this DOCX is in a file embedded in it. Open it in Word and save it again."
+            )
         reader = _Reader(parts["numbering"], parts["styles"])
         text = "".join(reader.text(parts[name]) for name in ("document", "footnotes", "endnotes"))
         margins = [reader.text(part) for name, part in parts.items() if _MARGIN.match(name)]
@@ -148,6 +152,8 @@ class _Reader:
                 yield "____\n" if node.find(f".//{W}p") is not None else "____"
             elif node.tag == f"{W}sym" and node.get(f"{W}char", "").upper()[-2:] in _TICKS:
                 yield "☑"
+            elif node.tag == f"{W}ffData":
+                yield _legacy_field(node)
             elif node.tag == f"{W}t":
                 yield normalise(node.text or "").replace("\xad", "")
             elif node.tag in _CHARACTERS:
@@ -205,13 +211,28 @@ class _Reader:
         """Keep a row of short cells on one line, so that a label stays beside its value."""
         cells = ["".join(self._walk(cell, depth + 1, shaded)).strip() for cell in node]
         cells = [cell for cell in cells if cell]
-        return ("\n" if any("\n" in cell for cell in cells) else " | ").join(cells) + "\n"
+        if any("\n" in cell for cell in cells):
+            return "\n".join(cells) + "\n"
+        # A cell that ends in a colon is the label of the next, as on a typed line.
+        bars = (f"{cell} " if cell.endswith(":") else f"{cell} | " for cell in cells[:-1])
+        return "".join([*bars, *cells[-1:]]) + "\n"
 
 
 def _shows_a_prompt(control: Element) -> bool:
     """A content control that was not filled in holds words such as "Click to enter a date"."""
     prompting = _is_on(control.find(f"{W}sdtPr/{W}showingPlcHdr"))
     return prompting and bool(_PROMPT.match("".join(control.itertext()).strip()))
+
+
+def _legacy_field(field: Element) -> str:
+    """Give the state of an old-style list or tick box. A text field's value follows as text."""
+    if (box := field.find(f"{W}checkBox")) is not None:
+        state = box.find(f"{W}checked")
+        return "☑" if _is_on(box.find(f"{W}default") if state is None else state) else "□"
+    entries = [one.get(f"{W}val", "") for one in field.iterfind(f"{W}ddList/{W}listEntry")]
+    chosen = [*field.iterfind(f"{W}ddList/{W}result"), *field.iterfind(f"{W}ddList/{W}default")]
+    at = int(chosen[0].get(f"{W}val", 0)) if chosen else 0
+    return normalise("".join(entries[at : at + 1]))
 
 
 def _is_on(switch: Element | None) -> bool:

@@ -76,7 +76,7 @@ def _text_layer(document: Any, index: int) -> _Page:
         own_layer = drawing.has_own_text_layer()
         scan = not own_layer and drawing.is_scan()
         hidden = not own_layer and drawing.hide_invisible_text()
-        text = filled_text(page, document.formenv and document.formenv.raw)
+        text = filled_text(page, document.formenv and document.formenv.raw, drawing.rules())
         # With no text at all, its letters may have been turned into outlines.
         scan = scan or (not text.strip() and drawing.shows_writing())
         blank = drawing.has_only_rules() or index + 1 == len(document)

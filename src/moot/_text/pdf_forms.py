@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, cast, create_string_buffer
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
@@ -27,17 +28,20 @@ class Value(NamedTuple):
     box: Box
 
 
-def filled_text(page: Any, form: Any) -> str:
-    """Give a page's text with the typed values in place. `form` is the document's, or None."""
+def filled_text(page: Any, form: Any, rules: Sequence[Box]) -> str:
+    """Give a page's text with the typed values in place.
+
+    `form` is the document's, or None. `rules` are the level lines drawn on the page.
+    """
     textpage = page.get_textpage()
     text: str = textpage.get_text_range()
     values = list(_annotations(page, form))
-    if not values and not (_GAP.search(text) and _jumps_back(textpage, text)):
+    if not values and not ((rules or _GAP.search(text)) and _jumps_back(textpage, text)):
         return text
     boxes = [_box_at(textpage, at) if not one.isspace() else None for at, one in enumerate(text)]
     characters = list(text)
-    for line in _flattened_values(text, boxes):
-        values.append(Value(line[0], _union(boxes[line.start() : line.end()])))
+    for line in _flattened_values(text, boxes, rules):
+        values += _values_on(line, boxes)
         for at in range(*line.span()):
             characters[at], boxes[at] = "", None
         characters[line.end() : line.end() + 2] = [""] * len(text[line.end() : line.end() + 2])
@@ -106,8 +110,10 @@ def _jumps_back(textpage: Any, text: str) -> bool:
     return False
 
 
-def _flattened_values(text: str, boxes: Sequence[Box | None]) -> list[re.Match[str]]:
-    """Find the lines that start on an earlier line's underscores, or just after its colon."""
+def _flattened_values(
+    text: str, boxes: Sequence[Box | None], rules: Sequence[Box]
+) -> list[re.Match[str]]:
+    """Find the lines that start on an earlier line's blank, or just after its colon."""
     gaps: list[Box] = []
     found = []
     for line in _LINE.finditer(text):
@@ -118,7 +124,30 @@ def _flattened_values(text: str, boxes: Sequence[Box | None]) -> list[re.Match[s
         for gap in re.finditer(r"_{2,}|[:：](?= *$)", line[0]):
             box = _union(boxes[line.start() + gap.start() : line.start() + gap.end()])
             gaps.append(box if gap[0][0] == "_" else box._replace(right=box.right + 100))
+        gaps += [rule for rule in rules if _is_a_blank(rule, own)]
     return found
+
+
+def _is_a_blank(rule: Box, line: Sequence[Box]) -> bool:
+    """Tell a rule that carries a line of text on, with none of that text above it."""
+    level = [box for box in line if abs(box.bottom - rule.bottom) < 3]
+    if any(rule.left < (box.left + box.right) / 2 < rule.right for box in level):
+        return False
+    return any(-2 < rule.left - box.right < box.top - box.bottom for box in level)
+
+
+def _values_on(line: re.Match[str], boxes: Sequence[Box | None]) -> list[Value]:
+    """The values of one line's blanks come as one line, with wide spaces between them."""
+    placed = [(at, box) for at in range(*line.span()) if (box := boxes[at])]
+    cuts = [
+        at
+        for (_, before), (at, box) in pairwise(placed)
+        if box.left - before.right > (box.top - box.bottom) * 0.8
+    ]
+    return [
+        Value(line.string[start:end].strip(), _union(boxes[start:end]))
+        for start, end in pairwise([line.start(), *cuts, line.end()])
+    ]
 
 
 def _starts_in(first: Box, gap: Box) -> bool:
@@ -135,6 +164,13 @@ def _union(boxes: Sequence[Box | None]) -> Box:
 def _same_line(one: Box, other: Box) -> bool:
     shared = min(one.top, other.top) - max(one.bottom, other.bottom)
     return shared > min(one.top - one.bottom, other.top - other.bottom) * 0.4
+
+
+def _spaced(value: str, before: Sequence[str], after: Sequence[str]) -> str:
+    """Set a value apart from the words around it, but not from a sign or a stop."""
+    left = "" if "".join(before) in tuple("$€£¥￥(") else " "
+    right = "" if "".join(after) in tuple(",.;)%") else " "
+    return f"{left}{value}{right}"
 
 
 def _place(
@@ -154,9 +190,12 @@ def _place(
             while characters[stop : stop + 1] == ["_"]:
                 stop += 1
             characters[start:stop] = [""] * (stop - start)
-            return start, f" {value.text} "
+            return start, _spaced(
+                value.text, characters[start - 1 : start], characters[stop : stop + 1]
+            )
     if before := [(box.right, at) for at, box in beside if box.left < value.box.left]:
-        return max(before)[1] + 1, f" {value.text} "
+        at = max(before)[1] + 1
+        return at, _spaced(value.text, characters[at - 1 : at], characters[at : at + 1])
     if beside:
         return min((box.left, at) for at, box in beside)[1], f"{value.text} "
     if above := [(round(box.bottom), -at) for at, box in placed if box.bottom >= value.box.bottom]:

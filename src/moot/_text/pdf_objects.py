@@ -12,6 +12,7 @@ _WHOLE_PAGE = 0.7
 _OWN_LAYER = 0.04  # of a scan's area, which its own text covers and a stamp does not
 _DARK = bytes(level < 160 for level in range(256))
 _WHITE = 245
+_MOST_RULES = 150
 _TOO_SMALL = 1.5  # points
 
 
@@ -76,6 +77,12 @@ class Drawing:
 
     def _of_kind(self, kind: int) -> list[Drawn]:
         return [one for one in self._objects if one.kind == kind]
+
+    def rules(self) -> list[Box]:
+        """Give the thin level lines. A page with very many is a table or a drawing."""
+        paths = self._of_kind(pdfium.FPDF_PAGEOBJ_PATH)
+        boxes = (one.box() for one in (paths if len(paths) <= _MOST_RULES else ()))
+        return [box for box in boxes if box.top - box.bottom < 3 and box.right - box.left > 8]
 
     def has_only_rules(self) -> bool:
         """Tell a page that was parsed, and holds just a few lines or a background."""
