@@ -120,3 +120,20 @@ async def test_this_section_is_checked_though_many_numbers_are_missing(reviewed)
     clauses = (f"{n}.{m} Text. Words." for n in (1, 2, 4, 7, 9, 12) for m in (1, 2))
     text = english() + "\n" + "\n\n".join(clauses).replace("7.2 Text.", "7.2 See this Section 7.9.")
     assert fields(await reviewed(text))["findings"] == ["missing_reference"]
+
+
+async def test_a_short_contracts_schedule_is_cited_as_one(reviewed):
+    text = english("The fees are below.") + "\nSchedule 1\n\n1. Pay five dollars ($6).\n"
+    findings = (await reviewed(text))["findings"]
+    assert [one["citation"] for one in findings] == ["Schedule 1, clause 1"]
+
+
+async def test_one_foreign_sentence_with_a_figure_is_not_understood(reviewed):
+    care = "The Supplier shall carry the goods with care, and the Customer shall pay on time. " * 30
+    price = (
+        "Le prix est de cinq mille euros (6 000 €) et il est payable par le client dans les "
+        "trente jours de la facture."
+    )
+    report = await reviewed(english(care, price))
+    assert report["status"] == "not_understood"
+    assert "French" in report["problems"][0]

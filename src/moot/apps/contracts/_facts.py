@@ -283,8 +283,12 @@ class Recited(Quoted):
 
 
 class Period(Quoted):
+    """`months` and `days` are its length, where the text states one beside the dates."""
+
     first: date
     last: date
+    months: int = 0
+    days: int = 0
 
 
 class UnclearDate(Quoted):

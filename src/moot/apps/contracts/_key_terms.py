@@ -27,6 +27,7 @@ from moot.apps.contracts._facts import (
     How,
     KeyTerm,
     Lookup,
+    Place,
     Quoted,
     Reading,
     Term,
@@ -90,8 +91,9 @@ def key_terms(
             stands = amendment and value == in_the_text[field] and _value(current[field]) != value
             in_the_text[field] = value
             stated = _stated_by(amendment, case, read, text, field) if amendment else []
-            current[field] = stated or (current[field] if stands else found)
-            _record(history[field], current[field], case, amendment)
+            opened = _left_open(amendment, case, read) if field == "end_date" else None
+            current[field] = stated or ([] if opened else current[field] if stands else found)
+            _record(history[field], current[field], case, amendment, opened)
     for field in FIELDS:
         yield _key_term(field, current[field], history[field], corrections.get(field))
 
@@ -100,17 +102,30 @@ def _value(found: Sequence[Settled]) -> str | None:
     return found[0].reading.value if found else None
 
 
+def _left_open(amendment: Amendment | None, case: Case, read: Sequence[Read]) -> Lookup | None:
+    """Give the words in which an amendment lets the contract run on with no end date."""
+    own = {clause.index for clause in case.own_clauses(amendment)} if amendment else ()
+    for fact in (one.value for one in read if one.value.clause in own):
+        ours = not _ITS_OWN.search(fact.quote) or _THE_CONTRACTS.search(fact.quote)
+        if isinstance(fact, Lookup) and fact.field == "end_date" and not fact.term and ours:
+            return fact
+    return None
+
+
 def _record(
-    history: list[Reading], found: Sequence[Settled], case: Case, amendment: Amendment | None
+    history: list[Reading],
+    found: Sequence[Settled],
+    case: Case,
+    amendment: Amendment | None,
+    opened: Lookup | None,
 ) -> None:
     last = history[-1].value if history else ""
     if found and _value(found) != last:
         history.append(found[0].reading)
     elif last and not found and amendment:
         first = case.own_clauses(amendment)[0].index
-        history.append(
-            Reading(clause=first, start=0, quote="", value="", how="stated", id="", by="")
-        )
+        where = opened.place if opened else Place(clause=first, start=0, quote="")
+        history.append(Reading(**where, value="", how="stated", id="", by=""))
 
 
 def _stated_by(

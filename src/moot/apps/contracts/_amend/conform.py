@@ -30,7 +30,8 @@ _FILLER = re.compile(
     r"(?:in|of|under) (?:the \w*(?: ?agreement| ?contract)|section|clause|article).*|[\"“”()]"
     r"|\b(?:with effect|effective|as of|from|beginning|commencing|starting) .*, (?=the )"
     r"|\b(?:the|definition of)\b"
-    r"|.*(?:约定的|中的|项下的?|[条款]的|[原将把]|，)|由$"
+    r"|[由从](?:原来?|原先|目前|现在)?的?(?:每[月年])?$"
+    r"|.*(?:约定的|中的|项下的?|[条款]的|原(?![来先的])|[将把]|，)"
 )
 _ITEM = re.compile(r"[(（]\w{1,4}[)）] ?")
 _THE_TERM = re.compile(r"(?i)(?:\bterm|agreement|contract|期限|有效期|租期)$")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from moot._text.numbering import ROMAN, ZH_NUMERAL, number_path
+from moot.apps.contracts._amend.leftovers import leftovers
 from moot.apps.contracts._amend.quotations import closing_quote, then_and_now
 from moot.apps.contracts._extract.dates import MAY, ORDINALS, find_dates
 from moot.apps.contracts._extract.quantities import find_quantities
@@ -40,11 +41,14 @@ _VERB = re.compile(
     r"|supplemented)"
     r"|\b(?:shall|will) (?:now |henceforth )?read\b"
     rf"|{_LAPSES}|\b[Ii]nstead of |\b[Nn]otwithstanding (?=(?i:section|clause|article) \d)"
-    r"|\b(?:(?:shall|will) (?:in|de)crease|(?:in|de)creases)(?= (?:from|to) )|(?<=[\"”] )substitute"
+    r"|\b(?:(?:shall|will) (?:(?:in|de)crease|rise|fall|go up|go down)|(?:in|de)creases|rises|falls"
+    r"|goes (?:up|down))(?= (?:from|to) )|(?<=[\"”] )substitute"
+    r"|(?<=[\"”] )(?:shall|will) be (?:read|construed) as|\bnew (?=[^.;]{3,60} in place of )"
     r"|(?:(?<=agree to )|(?<=hereby ))(?:increase|decrease|reduce|change|raise|lower)s? "
     r"|(?:^|(?<=[.:–-] )|(?<=\n)|(?<=\) )|(?<=hereby ))"
     r"(?:[Dd]elete|[Rr]eplace|[Aa]mend|[Ii]nsert|[Aa]dd) "
-    r"|(?:修改|变更|调整|更改|修订|替换|改|增加|减少|提高|降低|延长|缩短|[上下]调|调[增减高低])"
+    r"|(?:修改|变更|调整|更改|修订|替换|改|增加|减少|提高|降低|延长|缩短|[上下]调|调[增减高低]"
+    r"|更正|上?涨|下?降)"
     r"(?:为|至|到|如下)|删除"
     r"|废止|不再(?:适用|执行)|新增|增加[第一如以]"
 )
@@ -96,11 +100,14 @@ _SUBSTITUTIONS = [
         rf"(?:with|by|to|substitut\w+|insert\w+) {_WORDS}{_NEW}",
         r"(?:\b(?:words?|phrase|term|figure|number|amount|sum|date|references? to)"
         rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended|now referred to"
-        rf"|substituted) {_WORDS}{_NEW}",
-        rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|修订|替换|改)为[：:]?{_NEW}",
+        rf"|substituted|read as|construed as) {_WORDS}{_NEW}",
+        rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|更正|修订|替换|改)为[：:]?{_NEW}",
     )
 ]
-_FROM = re.compile(r"(?:\bfrom|\b[Rr]eplac\w+|\b[Dd]eleting|[Ii]nstead of|由|原为|从) ?$")
+_FROM = re.compile(
+    r"(?:\bfrom|\b[Rr]eplac\w+|\b[Dd]eleting|[Ii]nstead of|in (?:place|lieu) of"
+    r"|[由从](?:原来?|原先|目前|现在)?的?(?:每[月年])?|原为) ?$"
+)
 _TO = re.compile(
     r"(?:\bto(?: be| read)?|\bwith|\buntil|\bthrough|\bsubstituting|[为至到])[:：]? ?[\"“]?$"
 )
@@ -109,9 +116,10 @@ _MEANS = re.compile(
 )
 # A term that is simply stated afresh, with no verb of amending.
 _STATES = re.compile(
-    r"\b[Tt]he ((?:[A-Za-z-]+ ){1,4}?)(?:(?:payable |due )?(?:under|in) [\w .]{3,30} )?"
+    r"\b[Tt]he (?:new |revised )?((?:[A-Za-z-]+ ){1,4}?)"
+    r"(?:(?:payable |due )?(?:under|in) [\w .]{3,30} )?"
     r"(?:(?:shall|will) (?:now |henceforth )?be|is(?: now)?) $"
-    r"|(?<=[、，。])(\w{2,8}?(?:金|费用?|价款?|金额|工资|利率))为$"
+    r"|(?<=[、，。])(\w{2,8}?(?:金|费用?|价款?|金额|工资|利率))(?:为|按照?)$"
 )
 _CHANGES = re.compile(r"(?:increase|decrease|reduce|change|raise|lower)s? (the .*?) (?:from|to) ")
 _HEADS_A_LIST = re.compile(r"as follows:\n\(?\w{1,3}[.)] ")
@@ -194,29 +202,33 @@ def find_instructions(clauses: Sequence[Clause]) -> Iterator[Instruction]:
             quoted += [span for one in found for span in one.new]
             read += [one.span for one in found]
             yield from found
-        for value in (one for one in values if one.kind != "date"):
-            first, last = sentence_at(text, value.start, value.end)
-            states = _STATES.search(text, first, value.start)
-            taken = any(
-                one.clause == clause.index and one.start <= value.start < one.end
-                for one in (*quoted, *read)
-            )
-            if (
-                states
-                and clause.number
-                and not taken
-                and not _NO_INSTRUCTION.search(text[first:last])
-            ):
-                new = (Span(clause.index, value.start, value.end),)
-                yield Instruction(
-                    "substitute",
-                    Span(clause.index, first, last),
-                    None,
-                    new,
-                    "",
-                    states[1] or states[2],
-                    True,
-                )
+        restated = list(_restated(clause, values, [*quoted, *read]))
+        yield from restated
+        taken = [*quoted, *read, *(one.span for one in restated)]
+        for first, last in leftovers(clause):
+            if not _overlaps(Span(clause.index, first, last), taken):
+                yield Instruction("edit", Span(clause.index, first, last))
+
+
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(
+        one.clause == span.clause and one.start < span.end and span.start < one.end
+        for one in others
+    )
+
+
+def _restated(
+    clause: Clause, values: Sequence[Value], taken: Sequence[Span]
+) -> Iterator[Instruction]:
+    """Read "the fee is $6", which has no verb of amending."""
+    text = clause.text
+    for value in (one for one in values if one.kind != "date" and clause.number):
+        first, last = sentence_at(text, value.start, value.end)
+        states = _STATES.search(text, first, value.start)
+        new = Span(clause.index, value.start, value.end)
+        if states and not _overlaps(new, taken) and not _NO_INSTRUCTION.search(text[first:last]):
+            sentence, subject = Span(clause.index, first, last), states[1] or states[2]
+            yield Instruction("substitute", sentence, new=(new,), subject=subject, restates=True)
 
 
 def _read(
@@ -359,7 +371,7 @@ def _changed_value(
     for value in (one for one in values if one.start >= verb and one not in olds):
         old = next((one for one in olds if one.kind == value.kind), None)
         means = _MEANS.search(text, first, value.start) or _STATES.search(text, verb, value.start)
-        instead = old and text.endswith("nstead of ", 0, old.start)
+        instead = old and text.endswith(("nstead of ", "place of ", "lieu of "), 0, old.start)
         if means or instead or _TO.search(text, verb, value.start):
             means = means or _CHANGES.match(text, verb)
             subject = (

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from moot._text.numbering import marker, number_path
 from moot.apps.contracts._extract.currencies import same_currency
+from moot.apps.contracts._extract.dates import shifted
 from moot.apps.contracts._extract.figures import shown
 from moot.apps.contracts._extract.terms import is_repeated_label
 from moot.apps.contracts._facts import (
@@ -160,6 +161,17 @@ def check_length(answers: Sequence[KeyTerm], clauses: Mapping[int, Clause]) -> I
         _, end, length = nearest
         message = f"The term ends on {end.value} here, but its length makes that {length.value}."
         yield doubt("conflicting_term", message, end, length)
+
+
+def check_periods(periods: Iterable[Period], reported: Collection[int]) -> Iterator[Doubted]:
+    """Check a probation or the works as the term is checked, but not in clauses `reported`."""
+    for period in periods:
+        counted = shifted(period.first, period.months, period.days - 1)
+        wrong = abs((counted - period.last).days) >= (_SLACK if period.months else 3)
+        stated = period.months or period.days
+        if stated and wrong and period.first < period.last and period.clause not in reported:
+            message = f"The period ends on {period.last}, but its length makes that {counted}."
+            yield doubt("conflicting_term", message, period)
 
 
 def check_ends(answers: Sequence[KeyTerm], clauses: Mapping[int, Clause]) -> Iterator[Doubted]:

@@ -44,6 +44,7 @@ _DUE = re.compile(r" (?:up)?on ")
 _RATE = re.compile(
     r"[ ,]*(?:per |each |a (?:month|year)|monthly|annually|quarterly|/|for each|元?/)"
 )
+_PER = re.compile(r" per (?!cent)")  # between a figure and its words
 _ASIDE = re.compile(
     r"(?:\b(?:interest|late|penalty|discount|royalt\w+|tax\w*|exceeds?|excess of"
     r"|up to|than|at least)\b"
@@ -91,6 +92,7 @@ _OF_A_RUNNING_SUM = re.compile(
 )
 # In 支付至合同价的80%, the share includes the payments before it.
 _CUMULATIVE = re.compile(r"(?:付至|付到|累计)[^，。；%]{0,20}$|\bcumulative(?:ly)?\b[^.;%]{0,20}$")
+_NO_PRICE = re.compile(r"\b(?:service|level|sla) credits?\b|社保|社会保险|公积金")
 _LARGEST_GAP = 450  # characters between two instalments of one schedule
 
 
@@ -155,7 +157,7 @@ def _is_aside(text: str, amount: Quantity) -> bool:
         amount.kind == "percent" and _ASIDE_AFTER.match(text, amount.end)
     )
     conditional = _CONDITIONAL.search(text, max(amount.start - 35, 0), amount.start)
-    return bool((before and not included) or after or conditional)
+    return bool((before and not included) or after or conditional or _PER.search(amount.quote))
 
 
 def _run(amounts: list[Quantity]) -> list[Quantity]:
@@ -300,6 +302,8 @@ def _check_shares(clause: Clause, shares: list[Quantity], announced: bool) -> It
 
     parts = _run([share for share in shares if is_payment(share) and (share.value or 0) < 100])
     if len(parts) < 2 or _is_open_ended(text, parts) or _is_choice(text, parts):
+        return
+    if _NO_PRICE.search(text, max(parts[0].start - 80, 0), parts[-1].start):
         return
     if any(_CUMULATIVE.search(text, max(one.start - 30, 0), one.start) for one in parts):
         return

@@ -61,9 +61,16 @@ _SMALL_CHANGE = re.compile(r"(?i)\b(?:pais[ae]|cents|sen|fils) $")
 _NO_COUNT = re.compile(r"\(24/7\)|\(\d{3}\) ?\d{3}-\d{4}")
 _FOR_A_TIME = re.compile(
     r"(?:^|[.)] )(?:From|Effective|After|Beginning|Commencing|Starting|As (?:of|from)|On and"
-    r"|With effect|Upon|Thereafter|During|Following|Until|In (?:the \w+ )?[Yy]ear)\b"
+    r"|With effect|Upon|Thereafter|During|Following|Until|On the \w+ anniversary"
+    r"|In (?:the \w+ )?[Yy]ear)\b"
     r"|[自从][^。]{2,20}起|第[^，]{1,3}年|[期满正]后|(?:不含税|税[前后]|\d)$"
 )
+_PART_OF_A_CENT = re.compile(r"(?:(?:US)?\$|£)\d\.\d\d[1-9]")
+_LAW_FOR_SOME = re.compile(
+    r"(?:^|[.)] )(?:If|Where|In the case of|For (?!all|the avoid))[^.;]{3,120}, [^.;]*\bgoverned"
+    r"|Standard Contractual Clauses[^.;]*\bgoverned"
+)
+_NAMES_A_TEXT = re.compile(rf"{_STATUTE.pattern}|Contractual Clauses|《")
 _SCOPED = re.compile(
     r"(?i)for (?:the )?purposes of this (?:section|clause|article|paragraph)|\b(?:if|in the event"
     r"|in the case of|in which case|with respect to|except|provided)\b|^for "
@@ -95,6 +102,12 @@ class Rereader:
         match fact:
             case Quantity() if check == "words_vs_figures":
                 return _quantity(fact, clause)
+            case Quantity() if check == "ambiguous_value" and _PART_OF_A_CENT.fullmatch(fact.quote):
+                figure = Decimal(fact.quote.lstrip("US$£"))
+                instead = fact.model_copy(update={"figure": figure, "flaw": None})
+                return Misreading("It is a price in fractions of a cent.", instead)
+            case Candidate() if check == "conflicting_term" and _LAW_FOR_SOME.search(sentence):
+                return Misreading("This law holds only in the case that its sentence names.")
             case Reference() if fact.target:
                 return self._reference(fact, clause)
             case Mention() if not fact.signs:
@@ -137,6 +150,14 @@ class Rereader:
         if not ours and not clause.amendment and self._is_of_another(fact, after):
             return Misreading("It cites the agreement that this one amends, or another document.")
         tops = {number[0] for number in self._numbers}
+        beyond = bool(path) and path[0] > max(tops, default=0) + 10
+        if (
+            not ours
+            and beyond
+            and not clause.text.endswith(("本合同", "本协议"), 0, fact.start)
+            and _NAMES_A_TEXT.search(clause.text, max(fact.start - 200, 0), fact.start)
+        ):
+            return Misreading("It cites the statute or the document that was named before it.")
         if not ours and len(tops) > 5 and len(tops) < max(tops) * 0.8 and path[0] < max(tops):
             return Misreading("Many of this contract's clause numbers are not in its text.")
         if len(self._numbers) < 3:
@@ -217,6 +238,9 @@ def _quantity(fact: Quantity, clause: Clause) -> Misreading | None:
     if fact.quote[0].isalpha() and _LABEL.search(clause.text, max(fact.start - 12, 0), fact.start):
         instead = fact.model_copy(update={"words": None})
         return Misreading("The words are part of a name, and the figure stands alone.", instead)
+    if clause.text.lower().endswith("time and ", 0, fact.start) and 0 < words < 1:
+        instead = fact.model_copy(update={"words": None})
+        return Misreading("The words end a rate of pay, “time and one-half”.", instead)
     if fact.kind == "duration" and re.match(
         r"(?i)(?:one|two|three|a)[ -]quarters? \(\d+ \w", fact.quote
     ):

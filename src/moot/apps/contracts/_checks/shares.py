@@ -37,8 +37,11 @@ _SUM_THEN_SHARE = re.compile(
     rf"|整?[，,（(]+(?:即|占|为)?(?:{_ZH_WHOLE}的?)?"
 )
 _OF_SOMETHING_ELSE = re.compile(rf" (?:of (?!the {_WHOLE})|per |a year)")
+_OF_ANOTHER_SUM = re.compile("(?:结算|决算|审[定计]|剩余|当[期月批]|该批)[^，。；]{0,6}的$")
 _WITH_TAX = re.compile(r"[ ,(（]*(?:incl\w*\.? (?:of )?(?:vat|gst|tax)|含税)")
-_PAYS = re.compile(r"\b(?:pa(?:y|id|yable|yments?)|invoiced?|due)\b|支付|付款")
+_PAYS = re.compile(
+    r"\b(?:pa(?:y|id|yable|yments?)|invoiced?|due|milestone|instal?lment)\b|支付|付款"
+)
 _ON_AN_EVENT = re.compile(
     r"\b(?:upon|on|within|before|after|prior to|at|when|in advance)\b|[后前时内]"
 )
@@ -109,6 +112,7 @@ def _pairs(text: str, amounts: Sequence[Quantity]) -> Iterator[tuple[Quantity, Q
         if (
             link.fullmatch(text, first.end, second.start)
             and not _OF_SOMETHING_ELSE.match(text, share.end)
+            and not _OF_ANOTHER_SUM.search(text, max(share.start - 12, 0), share.start)
             and not is_choice
         ):
             used = second

@@ -2,14 +2,13 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from moot._text.numbers import chinese_number
 from moot.apps.contracts._extract.sentences import lowered
-from moot.apps.contracts._facts import Clause, Period, UnclearDate, place
+from moot.apps.contracts._facts import Clause
 
 Order = Literal["day first", "month first"] | None
 
@@ -66,6 +65,7 @@ _MINGUO = re.compile(
     rf"(?P<minguo>(?:{_HAN}|百){{2,6}})年 ?(?P<month>{_HAN}{{1,2}})月 ?(?P<day>{_HAN}{{1,3}})[日号]"
 )
 _BEFORE_MINGUO = 1911
+_NUMBERED = re.compile(r"(?:\b(?:part|serial|model|account) no\.|\bversion) $")
 _NUMERIC = re.compile(r"(?<![\d/.-])(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|(?<=/)\d\d)(?!\d)")
 _UNTIL = re.compile(
     r"(?: ?\([^()]{0,50}\))?,? ?(?:(?:to|through|thru|until|till)(?:,? and including,?)? "
@@ -123,6 +123,9 @@ def find_dates(text: str, order: Order = None) -> list[Dated]:
             window = max(anchor.start() - 50, floor), anchor.end()
             matches = (pattern.search(text, *window) for pattern in _ENDING_IN_A_YEAR)
             match = _YEAR_FIRST.match(text, anchor.start()) or next(filter(None, matches), None)
+        lead = text[max(match.start() - 14, 0) : match.start()] if match else ""
+        if match and "a" in match.groupdict() and _NUMBERED.search(lead):
+            continue
         if match and (readings := _readings(match.groupdict(), order)) is not None:
             found.append(Dated(*match.span(), readings))
     return found
@@ -135,15 +138,6 @@ def dates_in(clauses: Sequence[Clause]) -> dict[int, list[Dated]]:
     if ambiguous and (order := numeric_order(clauses)):
         found = {clause.index: find_dates(clause.text, order) for clause in clauses}
     return found
-
-
-def date_facts(clause: Clause, dates: list[Dated]) -> Iterator[Period | UnclearDate]:
-    for dated in dates:
-        if not dated.value:
-            yield UnclearDate(**place(clause, dated.start, dated.end), readings=dated.readings)
-    for first, last in pairwise(dates):
-        if first.value and last.value and runs_until(clause.text, first, last):
-            yield Period(**place(clause, first.start, last.end), first=first.value, last=last.value)
 
 
 def runs_until(text: str, first: Dated, last: Dated) -> bool:

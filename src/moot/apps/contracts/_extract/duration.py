@@ -43,32 +43,47 @@ _BEGINS = re.compile(
     r"(?:(?:on,? and (?:from|including)|on|upon|as of|as from|as at|from and after|from|with|at"
     r"|after|w\.e\.f)\b[,.]? +"
     r"|(?=when |once |the date|\d|[a-z]{3,9}\.? \d))"
-    r"|(?:\b(?:be|is|run|runs|extend|valid|period|term|means|continue)|:) +from +"
+    r"|(?:\b(?:be|is|runs?|extend|valid|period|term|means|continue|appl(?:y|ies))|:) +from +"
     r"|\bis +(?=the effective date)"
 )
 _BEGINS_LATER = re.compile(
     r"\b(?:effective|takes? effect|into (?:force|effect)|commences?|begins?|starts?) "
     r"(?:on the (?:date|day) (?:that is|which is|falling) )?$"
 )
-_CALLED_THE_TERM = re.compile(r""",? \((?:the )?["“](?:initial |contract |lease )?term["”]\)""")
+# What may open the sentence, as in "With effect from 1 May, this Agreement runs for a year".
+_LEADS = re.compile(
+    r"(?:^|(?<=[.:)] ))(?:(?P<starts>with effect from|(?:effective|commencing|beginning|starting)"
+    r"(?: (?:as of|on|upon|from))?|upon|(?:as )?from)|after|following|once|when) "
+)
+_CALLED_THE_TERM = re.compile(
+    r""",? \((?:the )?["“](?:(?:initial |contract |lease )?term"""
+    r"""|(?:contract|service|lease|rental|employment) period)["”]\)"""
+)
 _END_OF_A_MONTH = re.compile(
     r"the (?:end|last day) of (?:(?:the )?(?:calendar )?(?:year )?|(?P<month>[a-z]{3,9}),? )"
     r"(?P<year>(?:19|20)\d\d)(?=[.,;]|$| unless| and)"
 )
 _AT_ONCE = re.compile(r"\b(?:effective|takes? effect|into (?:force|effect)) immediately(?:\.| and)")
+_TAKES_EFFECT = re.compile(r"\b(?:effective|takes? effect|into (?:force|effect))\b")
 _NO_START = re.compile(
     r"(?:the )?(?:part(?:y|ies)|each|both|all|any|and|its|their|respect|regard|accordance)\b"
     r"(?![^.]{0,25}(?:sign|execut))"
 )
-_EXTENDED = r"\b(?:is|are|shall be|will be|be) (?:hereby )?(?:further )?(?:extended|renewed)\b"
+_EXTENDED = (
+    r"\b(?:is|are|shall be|will be|be) (?:hereby )?(?:further )?(?:extended|renewed|prolonged)\b"
+)
 _EXTENDS = re.compile(
-    rf"{_EXTENDED}|\b(?:hereby|agree to|wish to) (?:extends?|renews?) "
+    rf"{_EXTENDED}|\b(?:hereby|agree to|wish to) (?:extends?|renews?|prolongs?) "
     rf"(?:the (?:\w+ )?term(?: of {THIS})?|{THIS})"
 )
 _TERMINATED = re.compile(
     r"\b(?:the (?:\w+ )?(?:agreement|contract|lease) (?:is|shall be) (?:hereby )?terminated"
     r"|hereby terminate the (?:\w+ )?(?:agreement|contract|lease)),? "
     r"(?:with effect from|effective(?: as of| on)?|as of|on) "
+)
+_OPEN_ENDED = re.compile(
+    r"\b(?:indefinite(?:ly)?|perpetu\w+|until (?:it is )?terminated"
+    r"|until (?:the )?(?:completion|further notice))\b"
 )
 _LATER = re.compile(
     r"\bthe (?:lat(?:er|est|ter)|last to|longer|greater)\b|whichever (?:is|occurs|comes) "
@@ -84,7 +99,7 @@ _THE_DAY = re.compile(
 _LASTS = re.compile(
     r"(?:\b(?:for|be|is|means?|last|lasts|have|has|continue|run|fixed at)|[:|]) +"
     r"(?:for )?(?:an? |the )?"
-    r"(?:(?:initial|original|primary|fixed|minimum|total|full|entire|consecutive) )*"
+    r"(?:(?:initial|original|primary|fixed|minimum|total|full|entire|consecutive|definite) )*"
     r"(?:(?:term|period|duration)(?: of time)? +(?:of )?)?$"
 )
 # What may stand before "for two years", if those are the term's.
@@ -113,7 +128,8 @@ _COUNTED_FROM = re.compile(
     r"(?:(?:to |which (?:shall |will )?|and (?:shall |will )?)?"
     r"(?:commenc|beginn?|start|count|calculat|runn?|effective)(?:e|es|s|ed|ing)?"
     r"(?: +(?:on|upon|as of|from|with|at))?|(?:immediately )?(?:from and (?:after|including)|from"
-    r"|after|following|of|as of|beyond|past|post|subsequent to)|(?:starting|beginning) with)[ -]+"
+    r"|after|following|of|as of|beyond|past|post|subsequent to|once|when)"
+    r"|(?:starting|beginning) with)[ -]+"
 )
 _THAT_DAY = re.compile(
     r"(?:such|that|said) (?:date|time)|its commencement|(?:the )?commencement(?! date| of (?!th))"
@@ -170,6 +186,7 @@ class _Reader:
             + without_asides(whole[said.body : said.sentence_end])
             + whole[said.sentence_end :]
         )
+        yield from self._leading_start(said)
         if said.weight == 1:
             yield from [*self._delayed_start(said)] or self._starts(said)
         # "The later of" after the start leaves the end open.
@@ -177,8 +194,33 @@ class _Reader:
             return
         ends = [*self._stated_ends(said), *self._counted_ends(said), *self._month_ends(said)]
         ends = ends or [*self._length_in_the_subject(said)]
+        if not ends and said.weight == 1:
+            yield from self._open_end(said)
         if len(ends) == 1 or not EARLIER.search(self._text, said.body, said.end):
             yield from ends
+
+    def _open_end(self, said: Statement) -> Iterator[Lookup]:
+        """An amendment may take the end date away, and give no other."""
+        values: list[Dated | Length] = [*self._dates, *self._lengths]
+        dated = any(said.body <= one.start < said.end for one in values)
+        cue = _OPEN_ENDED.search(self._text, said.body, said.end)
+        own = self._clause.amendment and not self._clause.conformed
+        if own and cue and not dated and "thereafter" not in self._text[: cue.start()]:
+            where = quoted_around(self._clause, *cue.span())
+            yield Lookup(**where, field="end_date", term="", confidence=_COUNTED)
+
+    def _leading_start(self, said: Statement) -> Iterator[Candidate | Lookup]:
+        """Read a start before the subject. After "Once it is built," no other may stand in."""
+        text = self._text
+        lead = _LEADS.search(text[said.sentence_start : said.start])
+        if not lead or not text.endswith(", ", 0, said.start):
+            return
+        start = start_at(text, said.sentence_start + lead.end(), self._dates)
+        self._start = start
+        lasts = any(said.body <= one.start < said.end for one in self._lengths)
+        begins = lasts or _TAKES_EFFECT.search(text, said.body, said.end)
+        if lead["starts"] and begins and said.weight == 1 and (start.day or start.term):
+            yield from self._start_on(start, _START - 0.05, 0.7)
 
     def _delayed_start(self, said: Statement) -> Iterator[Candidate | Lookup]:
         """Read "takes effect thirty days after signing"."""
@@ -197,9 +239,10 @@ class _Reader:
 
     def _starts(self, said: Statement) -> Iterator[Candidate | Lookup]:
         text = self._text
+        end = said.end + len("when ") if text.startswith("when ", said.end) else said.end
         starts = [
             start_at(text, cue.end(), self._dates)
-            for cue in _BEGINS.finditer(text, said.body - 1, said.end)
+            for cue in _BEGINS.finditer(text, said.body - 1, end)
             if not _NO_START.match(text, cue.end())
             and not ENDS_AT.search(text, said.body, cue.end())
             and (
@@ -391,3 +434,6 @@ class _Reader:
             else:
                 yield from self._count(length, Start(length.end, term=END_DATE), 0, _COUNTED)
             return
+        if cue := _OPEN_ENDED.search(text, extends.end(), last):
+            where = quoted_around(self._clause, *cue.span())
+            yield Lookup(**where, field="end_date", term="", confidence=_COUNTED)

@@ -24,6 +24,7 @@ _SUBJECT = re.compile(
     r"|(?:合同|协议|租赁|服务|委托|合作|借款|贷款|承包|聘用|聘任|许可|代理|经销|履行|履约|固定|租用"
     r"|劳务|保管|管理|托管|加盟|特许经营|顾问|供货|培训服务)"
     r"的?(?:(?:有效)?期[限间]?(?![内满届])|起止(?:日期|时间))|[租聘]期(?![内满届])"
+    r"|[承出]租[^，。；]{0,8}?(?:时间|期间)(?=[为：自从])"
     r"|(?P<bare>有效期[限间]?(?![内满届])|(?<![^\n、.）)条 ])期限|(?<=顾问，)期限)"
 )
 # Other things that have a period of their own.
@@ -38,14 +39,20 @@ _ANOTHER_PERIOD = re.compile(
 _FORMER = re.compile(r"(?:原|前|旧|此前的?|》的?)(?:劳动|租赁)?$")
 _STARTS = re.compile(r"(?:[自从]|(于)|(?<=[期限间])[为是：:\n |]+)$")
 _ENDS = re.compile(r"(?:[至到]|截[止至][于到]?|(?:到期|届满|终止|截止)日期?[为：:]+)$")
-_EXPIRES = re.compile("到期|届满|终止|期满|止")
+_EXPIRES = re.compile("(?:自动|自行|即)?(?:到期|届满|终止|期满|失效|止)")
+_END_OF_A_YEAR = re.compile(r"(?<=[至到])((?:19|20)\d\d)年(?:(\d\d?)月|年)?[底末]")
+# What may stand before 有效期 in its phrase, if that is the contract's.
+_OUR_VALIDITY = re.compile(r"(?:合同|协议|[合契]约|[书函]》?|生效|[其且并])的?(?:初始|首个|总)?$")
+_COUNTS_FROM_AN_EVENT = re.compile(r"以[^，。；]{2,20}[日间期据]为准")
 _LASTS = re.compile(
     r"(?:[期限间][为是：:\n |]*|[共合总]计?[为：]?|为期|[止日][，,]?[（(]|[变调改][更整]?为)$"
 )
 _SIGNING = r"(?:签[字订署名章约]|盖章|[公用]章|捺印)"
 _ON_SIGNING = re.compile(
     rf"本?(?:补充)?(?:合同|协议)(?:一式[^。；]{{0,30}})?[，,]?[自经于在由][^。；]{{0,40}}{_SIGNING}"
-    r"(?P<then>[^。；]{0,24}?)(?:生效|发生法律效力)"
+    r"[^。；]{0,24}?(?:生效|发生法律效力)"
+    rf"|(?:(?<=份。)[自经]|(?:^|(?<=[。\n ]))[自经]?(?:甲乙)?双方)[^。；，]{{0,16}}{_SIGNING}"
+    r"(?:之日起|后)，?(?:本(?:合同|协议))?(?:即|正式)?生效"
 )
 _ON_A_CONDITION = re.compile("批准|审批|通过|备案|登记|付|收到|公证|条件")
 _ON_AN_EVENT = re.compile(r"本(?:合同|协议)[自经于在][^。；\d]{2,40}(?:之日|后)起?生效")
@@ -57,6 +64,10 @@ _THE_CONTRACT_ON = re.compile(r"(?:[原主](?:合同|协议)|》)[于自]$")
 _ENDED = re.compile("起?(?:提前|正式)?(?:终止|解除)")
 _SAME_YEAR = re.compile(r"起?[，,]?[至到](?:[同当本]年)?(\d\d?)月(\d\d?)日")
 _EXTENDED = re.compile(r"(?:延长|延期|顺延|延展|续展|续期|续签|续租)(?:期限)?[为]?$")
+_RENEWED = re.compile("原(?:合同|协议)(?:期满|到期)后，?(?:双方同意)?(?:续[签租期]|延长|顺延)$")
+_OPEN_ENDED = re.compile(
+    "(?:合同|协议|期限|有效期)(?:变更|调整|修改|改)为(?:无固定期限|不定期|长期)"
+)
 _EXTENDED_TO = re.compile(
     r"(?:延长|延期|顺延|延展|续展|续期|续签|续租|延|变更|调整|修改)[^。；]{0,24}[至到]$"
 )
@@ -78,6 +89,8 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
         if ends and dated.value:
             where = quoted_around(clause, dated.start, dated.end)
             yield Candidate(**where, field="end_date", value=str(dated.value), confidence=0.87)
+    if clause.amendment and not clause.conformed:
+        yield from _renewed_or_opened(clause)
     if not _SUBJECT.search(text):
         return
     first: Dated | None = None
@@ -101,6 +114,7 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
         ):
             later = 0.02 if _EXTENDED_TO.search(lead) else 0
             yield Candidate(**where, field="end_date", value=value, confidence=0.85 + later)
+    yield from _year_ends(clause)
     for length in find_lengths(clause):
         lead = _lead(clause, length.start)
         if lead and clause.amendment and _EXTENDED.search(lead):
@@ -122,6 +136,32 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
         ):
             yield from _counted(clause, length, first and first.value)
             return
+
+
+def _renewed_or_opened(clause: Clause) -> Iterator[Lookup]:
+    """Read an amendment's 原合同期满后续签一年, and its 变更为无固定期限."""
+    if opened := _OPEN_ENDED.search(clause.text):
+        where = quoted_around(clause, *opened.span())
+        yield Lookup(**where, field="end_date", term="", confidence=0.7)
+    for one in find_lengths(clause):
+        if _RENEWED.search(clause.text, 0, one.start) and clause.text.startswith("。", one.end):
+            yield Lookup(
+                **quoted_around(clause, one.start, one.end),
+                field="end_date",
+                term=END_DATE,
+                months=one.months,
+                days=one.days,
+                confidence=0.7,
+            )
+
+
+def _year_ends(clause: Clause) -> Iterator[Candidate]:
+    """Read 至2024年底 and 至2024年6月底."""
+    for named in _END_OF_A_YEAR.finditer(clause.text):
+        first = find_dates(f"{named[1]}年{named[2] or 12}月1日")[0].value
+        if first and _lead(clause, named.start()):
+            where, value = quoted_around(clause, *named.span()), str(shifted(first, 1, -1))
+            yield Candidate(**where, field="end_date", value=value, confidence=0.7)
 
 
 def _in_the_same_year(clause: Clause, first: date, at: int) -> Iterator[Candidate]:
@@ -149,13 +189,25 @@ def _lead(clause: Clause, at: int) -> str | None:
     phrase = max(start, *(text.rfind(mark, 0, subject.start()) + 1 for mark in "，\n"))
     scope = text[start if subject["bare"] else max(phrase, subject.start() - 4) : at]
     if subject["bare"] and "本合同" not in scope and "本协议" not in scope:
-        scope += clause.heading
+        if _is_of_a_thing(text[start:phrase], text[phrase : subject.start()], subject[0]):
+            return None
+        above = text[max(start - 30, 0) : start] if subject[0] == "期限" else ""
+        scope += clause.heading + above
     if subject[0].startswith("服务期") and "培训" in text[start:at]:
         return None  # This is how long an employee must stay after training.
     others = set(_ANOTHER_PERIOD.findall(scope))
     if clause.amendment:
         others -= {"续签", "续期", "续租", "续展", "顺延"}
     return None if others else text[subject.start() : at]
+
+
+def _is_of_a_thing(earlier: str, phrase: str, subject: str) -> bool:
+    """Tell 会员卡有效期 and 药品，有效期 from the contract's own validity."""
+    if not subject.startswith("有效期"):
+        return False
+    if words := re.sub(r"^.*[\d、.）)条 ：]", "", phrase):
+        return not _OUR_VALIDITY.search(words)
+    return earlier.endswith("，") and not re.search("合同|协议|[合契]约|生效|签[字订署]", earlier)
 
 
 def _counted(clause: Clause, length: Length, first: date | None) -> Iterator[Candidate | Lookup]:
@@ -167,8 +219,14 @@ def _counted(clause: Clause, length: Length, first: date | None) -> Iterator[Can
         value = shifted(first, length.months, length.days - 1).isoformat()
         yield Candidate(**where, field="end_date", value=value, how="counted", confidence=0.7)
         return
+    if _COUNTS_FROM_AN_EVENT.search(text, start, end):
+        return
     term = START_OF_THE_TERM
-    if since := _SINCE.search(text, start, end):
+    since = _SINCE.search(text, start, end)
+    # The next sentence may say when the term starts.
+    if not since and (later := _SINCE.search(text, end, end + 50)) and _lead(clause, later.start()):
+        since = later if "期" in text[end : later.start()] and not find_dates(later[0]) else None
+    if since:
         if "生效" in since[1]:
             term = EFFECTIVE_DATE
         elif re.search(_SIGNING, since[1]):

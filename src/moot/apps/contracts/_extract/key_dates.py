@@ -25,6 +25,9 @@ _MADE = re.compile(
     rf"(?i)\b(?:made|entered(?: into)?|dated|executed|signed|concluded|date|as of|on this){_LEAD}"
 )
 _EFFECTIVE = re.compile(rf"(?i)\b(?:effective(?: date)?|with effect|takes? effect){_LEAD}")
+_A_THING_IN_EFFECT = re.compile(
+    rf"\b(?:list|prices?|rates?|fees?|tariff|policy|terms and conditions) effective{_LEAD}"
+)
 _THIS_IS_MADE = re.compile(
     rf"(?i)\bthis (?:\w+ ){{0,3}}{PAPER} is (?:made|entered into|dated)(?: and effective)?{_LEAD}"
 )
@@ -36,7 +39,8 @@ _ANOTHER_DATE = re.compile(
     r"|(?:出生|交[货付]|[开竣完]工|付款|报价|到期|截止|成立|入职|开始|结束|起始)(?:日期|时间)[：:]$"
 )
 _PLACE_AND_DAY = re.compile(r"(?:(?:In|At) )?[A-Z][a-z]+(?: [A-Z][a-z]+)?, on (?:the )?")
-_SIGNATURE = re.compile(r"/s/|\bBy ?:")
+_AGREE = re.compile(r", .*\bagreed? as follows")
+_SIGNATURE = re.compile(r"/s/|\bBy ?:|\n(?i:signed (?:by|for))\b")
 _RECITALS = re.compile(r"(?im)\bwhereas\b|^(?:recitals?|background|w ?i ?t ?n ?e ?s ?s ?e ?t ?h)\b")
 _SIGNED = re.compile(
     r"(?i)(?:\bdated?|date of (?:sign|execut)\w+|(?:sign|execut)\w+ (?:date|on)"
@@ -124,7 +128,8 @@ def _from_preamble(
             before = text[first : dated.start]
             if _ANOTHER_DATE.search(before[-40:]) or of_another_paper(text, dated.start, dated.end):
                 continue
-            sure = bool(_THIS.search(text, first, last))
+            agree = before == "On " and _AGREE.match(text, dated.end, last)
+            sure = bool(agree or _THIS.search(text, first, last))
             alone = last - first < dated.end - dated.start + 12
             if not sure and dated.start - first > 250:
                 continue
@@ -161,6 +166,8 @@ def _from_the_body(
 
 def _is_ours(before: str) -> bool:
     """In a numbered clause, a price or a resignation may be what takes effect."""
+    if _A_THING_IN_EFFECT.search(before):
+        return False
     return bool(
         re.search(rf"(?i)(?:^|, )(?:this|the) (?:[\w-]+ ){{0,4}}{PAPER}\b|^effective date", before)
     )

@@ -85,7 +85,8 @@ _OF = re.compile(
 )
 _PLACE = re.compile(rf"(?:{_KNOWN})\b")
 _LABEL_ENDS = re.compile(
-    rf"(?::| \|)[ \n](?:(?:the )?(?:state|commonwealth|province) of )?({_KNOWN})(?:\.|\n|$|, u)"
+    rf"(?::| \|)[ \n](?:(?:the )?(?:state|commonwealth|province) of )?({_KNOWN})"
+    r"(?: sar)?(?:\.|\n|$|, u)"
 )
 _PLACE_BEFORE = re.compile(rf"\b({_KNOWN})(?: (?:state|substantive|internal|domestic|sar))* $")
 _A_STATE = re.compile(rf"(?:state|commonwealth|province) of ({_KNOWN})\b")

@@ -24,12 +24,15 @@ _SHORT_NAME_SOON = re.compile(
     r""",? (?:with|having|whose|located|of|an?) [^()\n]{0,200}\([a-z ]{0,35}["“]"""
 )
 _ADDRESS_AND_SHORT_NAME = re.compile(r""",? (?i:of) \d[^()\n]{10,120}\((?:the )?["“A-Z]""")
+_ONLY_MENTIONED = re.compile(
+    r"""(?i)[^()]{0,80}\((?:the )?["“](?:financial advis[eo]r|targets?|broker|banker)["”]"""
+)
 _APPOSITION = re.compile(r", (?:an?\s|hereinafter)")
 _STOPPED = re.compile(r"[.:]\n")
 _ROLE = "|".join(sorted(ROLES))
 _LABELLED = re.compile(
     r"(?im)(?:^|(?<=[.|] )|(?<=Ltd |LLC )|(?<=Limited ))(?:(?:full )?name of )?(?:the )?"
-    rf"(party [a-f12]|(?:disclosing|receiving|first|second) party|{_ROLE})"
+    rf"(party [a-f12]|(?:disclosing|receiving|first|second) party|sold (?:by|to)|{_ROLE})"
     r"(?:s|\(s\))?(?:(?:['’]s?)? (?:full |legal )?name)?"
     rf"(?: ?\([\"“]?([\w -]{{3,30}})[\"”]?\)| ?[{HAN}]{{2,4}})?(?: ?[:：]| \|)\s*"
 )
@@ -60,6 +63,7 @@ def find_parties(clauses: Sequence[Clause]) -> list[Party]:
         listed,
         _signing(clauses),
         _addressee(start),
+        _letterhead(start),
         _declaring(start),
         _signing_in_person(clauses),
     ):
@@ -131,7 +135,7 @@ def _introduced(clauses: Sequence[Clause]) -> Iterator[Party]:
     """Read companies that the opening words describe or name, as a letter's do."""
     text = "\n".join(clause.text for clause in clauses)[:5_000]
     at, count = 0, 0
-    for word in re.finditer(r"(?<![\w.&-])[A-Z]", text):
+    for word in re.finditer(r"(?<![\w.&/-])(?!M/[sS])[A-Z]", text):
         start = word.start()
         end = name_at(text, start) if start >= at else None
         if not end:
@@ -148,6 +152,8 @@ def _introduced(clauses: Sequence[Clause]) -> Iterator[Party]:
         described = DESCRIBED.match(text, end) or (
             has_legal_form(name) and _SHORT_NAME_SOON.match(text, end)
         )
+        if described and _ONLY_MENTIONED.match(text, end):
+            described = None
         addressed = " " in name and _ADDRESS_AND_SHORT_NAME.match(text, end)
         if (addressed or (formal and described)) and not is_no_party(text, start, end):
             count += 1
@@ -172,6 +178,15 @@ def _addressee(clauses: Sequence[Clause]) -> Iterator[Party]:
     people = [span for span in names if greeted & set(text[slice(*span)].split())]
     for start, end in (companies or people)[:1]:
         yield party_at(clauses, text, start, end, end, confidence=0.6)
+
+
+def _letterhead(clauses: Sequence[Clause]) -> Iterator[Party]:
+    """A letter is from the company at its head, above the date."""
+    text = "\n".join(clause.text for clause in clauses)[:1_500]
+    greeting, end = _GREETING.search(text), name_at(text, 0)
+    headed = end and text.startswith("\n", end) and has_legal_form(text[:end])
+    if greeting and end and headed and find_dates(text[end : greeting.start()]):
+        yield party_at(clauses, text, 0, end, end, confidence=0.6)
 
 
 def _declaring(clauses: Sequence[Clause]) -> Iterator[Party]:

@@ -17,11 +17,13 @@ _STEMS = (
     "加盟 代理 经销"
     " 授权 被授权 中标 招标 建设 施工 用人 用工 派遣 聘用 受聘 开发 研究开发"
     " 供电 用电 供水 用水 供气 用气 供热 用热 投保 保险 代建 拍卖 经纪 行纪 演出 主办 承办 使用"
+    " 服务提供 服务接受 信息披露 信息接收 信息提供 资料接收 出资 租赁 转包 运输 制作 订购 保密义务"
 )
 # Labels are often spaced out to one width, as in 买 方.
 _ROLE = (
     rf"(?:(?:{'|'.join(map(' ?'.join, _STEMS.split()))}) ?(?:方|人|商|单 ?位)"
     r"|劳 ?动 ?者|员 ?工|雇 ?主|业 ?主|[中成][标交]供应商|旅行社|旅游者"
+    r"|房东|租客|客户(?=(?:名称)?：)|合伙人[甲乙丙丁]"
     r"|经营者|消费者|培训机构|养老机构|学员|会员|物业服务(?:企业|人)|业主委员会)"
 )
 _LETTER = r"[甲乙丙丁戊己] ?方(?:之?[一二三四五六1-9]|[（(][一二三四五六1-9][）)])?"
@@ -64,8 +66,13 @@ _ENGAGED_BY_A_PARTY = re.compile("监理|设计|勘察|咨询|代建|分包|招�
 _NAMED = re.compile(
     r"(?:^|[\n，。：、]|(?<=[）)])[与和及]|由)(?!本[合协])[与和及]?"
     rf"(?P<name>[{HAN}（）]{{2,30}}?(?:{_ORGANISATION})|[{HAN}]{{2,3}}(?<![方人位者商])(?=[（(]以?下))"
-    r"[（(](?:(?:以下简称|以下称|下称|简称)为?[：:]?)?[“\"]?(?P<letter>[甲乙丙丁]方)"
+    r"(?:[（(]|，(?=以?下|简称))(?:(?:以下简称|以下称|下称|简称)为?[：:]?)?[“\"]?(?P<letter>[甲乙丙丁]方)"
     r"(?![”\"]?[）)] ?[：:])"
+)
+# As in a contract that follows the English form: （1）某公司，一家…（“投资人”）.
+_DESCRIBED = re.compile(
+    rf"(?m)^(?:[（(]?\w[）).、] ?)?(?P<name>[{HAN}（）]{{2,30}}?(?:{_ORGANISATION}))，系?一[家间]"
+    r"[^\n]{5,200}?[（(](?:以下简称|以下称|下称|简称)?[“\"](?P<letter>[^”\"]{1,12})[”\"]"
 )
 _SHORT = re.compile(r" ?[（(](?:以下简称|以下称|下称|简称)为?[：:]?[“\"]?([^”\"）)]{1,12})")
 _SEAL = re.compile("[章签]")
@@ -111,8 +118,10 @@ def chinese_parties(clauses: Sequence[Clause]) -> Iterator[Party]:
 def labelled_names(clauses: Sequence[Clause]) -> Iterator[Labelled]:
     for clause in (clause for clause in clauses if has_han(clause.text)):
         text = clause.text
-        for match in sorted([*_LABEL.finditer(text), *_NAMED.finditer(text)], key=re.Match.start):
-            if match.re is _NAMED:
+        patterns = (_LABEL, _NAMED) if clause.number else (_LABEL, _NAMED, _DESCRIBED)
+        found = [match for pattern in patterns for match in pattern.finditer(text)]
+        for match in sorted(found, key=re.Match.start):
+            if match.re is not _LABEL:
                 where = place(clause, *match.span("name"))
                 yield Labelled(
                     Party(**where, name=match["name"], short_names=(match["letter"],)), False

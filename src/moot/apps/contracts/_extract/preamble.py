@@ -39,7 +39,8 @@ _ITEM = r"(?:\(?(?:\d|[a-z]|i+|[A-Z](?=\))|(?<=\n)[A-F](?!\. [A-Z]\.))[.)] )?"
 _STYLE = r"(?:(?:M/[sS]|Messrs|Mr|Mrs|Ms|Miss|Shri|Smt)\.? )?"
 # What the contract is about comes after the last party, and may name other companies.
 _SUBJECT_MATTER = re.compile(
-    r" (?:in connection with|regarding|concerning|relating to|in relation to)"
+    r" (?:in connection with|regarding|concerning|relating to|in relation to"
+    r"|for the purposes? of(?= [a-z]+ing ))"
     r" (?![^()]{0,200}[,)] and [^()]{3,100}, an? )"
 )
 _RELATED = re.compile(
@@ -61,7 +62,10 @@ DESCRIBED = re.compile(
     r"""|entity|organi[sz]ation)\b)"""
 )
 _ENDS_THE_LIST = re.compile(r"\.(?:\n|$)")
-_LOCATED = re.compile(r",? (?:with|having|whose|located|residing|of \d|an? )|,? ?\(|, \d+ [A-Z]")
+_LOCATED = re.compile(
+    r",? (?:with|having|whose|located|resid(?:ing|ent)|aged|[SDWsdw]/o|(?:son|daughter|wife) of"
+    r"|of \d|an? )|,? ?\(|, \d+ [A-Z]"
+)
 _IN_A_PLACE = re.compile(r"\b(?:in|on|at) (?:the )?[A-Z]\w+(?: [A-Z]\w+){0,3}$")
 _AND_THE_NEXT = re.compile(r" \([^()]*\),? and ")
 _THIS_AGREEMENT = re.compile(
@@ -90,7 +94,7 @@ _COLLECTIVE = re.compile(r"(?i)together|collectively|individually|\beach\b|joint
 NOT_A_PARTY = re.compile(
     r"(?i)(?:the |this )?(?:(?:(?:disclosing|receiving|first|second|other) )?part(?:y|ies)(?: \w)?"
     r"|confidential information|agreement|effective date|affiliates?|exhibit .*"
-    r"|dated.*|u\.?s\.?a?\.?|suite.*)$"
+    r"|undersigned.*|dated.*|u\.?s\.?a?\.?|suite.*)$"
     r"|.*\b(?:agreement|street|road|avenue|floor|act|name|stock exchange)$"
 )
 

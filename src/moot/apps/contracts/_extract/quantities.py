@@ -84,6 +84,7 @@ _SHARE_OF = re.compile(r"\b(?:(half)|(?:a |one[ -])?quarter)(?:[ -]of)?[ -](?:an
 # Alone, "pounds" may be a weight, so it is money only beside a figure that is.
 _ONLY = r"(?: pounds?| pesos| francs)?(?: and (?:no cents|(?:no|00)/100))?(?:[.,/]-| only)?"
 _OPENS = re.compile(rf"{_ONLY}['’]? ?[(\[] ?(?:in words:? |say:? )?")
+_BEFORE_THE_BRACKET = re.compile(r"^(?:\n| per (?:month|annum|year|week|quarter) )(?=\()")
 _CLOSES = re.compile(rf"{_ONLY} ?[)\]]")
 _ZH_LINK = re.compile(
     r"整?(?:[/每][年月日季天]度?)?"
@@ -92,6 +93,7 @@ _ZH_LINK = re.compile(
 _ORDINAL_FIGURE = re.compile(r"\((\d\d?)(?:st|nd|rd|th)\)")
 _ORDINAL_WORD = re.compile(rf"\b([a-z]+) ({'|'.join(ORDINALS)}) $")
 _PREFIX = re.compile(r"(?<![a-z])(?:b|bz|bds|e|ec|fj|g|j|ky|ci|l|n|rd|tt|z|ar|cl|col)$")
+_UNIT_IN_A_LABEL = re.compile("[（(](?:单位[：:])?(?:人民币)?(万)?元[）)][：:] ?$")
 _YEAR = re.compile(r"\d{4}")
 _LOST_DIGIT = re.compile(r"\d{1,3},\d\d")
 _NOT_YUAN = re.compile("[一二三]元(?:化|催化|材料|锂|组|论)")
@@ -264,6 +266,9 @@ def _read(text: str, match: re.Match[str], floor: int) -> _Number | None:
     if sign and number.start == start:
         number.start, number.unit, number.vague = sign.start(), UNITS[sign[1]], sign[1] in VAGUE
     number = _with_unit(text, number)
+    if not number.unit and (label := _UNIT_IN_A_LABEL.search(text, max(start - 10, 0), start)):
+        number.readings = [value * (10_000 if label[1] else 1) for value in number.readings[:1]]
+        number.unit, number.vague = "CNY", True
     if number.unit in ("USD", "GBP") and _is_another_countrys(text, number):
         number.unit, number.vague = text[number.start], False
     # These currencies are not written with a decimal comma, so "$50,00" has lost a digit.
@@ -395,6 +400,8 @@ def _restated(text: str, first: _Number, second: _Number, chinese: bool) -> int 
         if not linked or not (kinds or gap in ("（", "(")):
             return None
         return second.end + text.startswith(("）", ")"), second.end)
+    if is_money(first.unit) and is_money(second.unit):
+        gap = _BEFORE_THE_BRACKET.sub(" ", gap, count=1)
     closes = _OPENS.fullmatch(gap) and _CLOSES.match(text, second.end)
     return closes.end() if closes else None
 

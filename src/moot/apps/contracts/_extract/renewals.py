@@ -10,7 +10,8 @@ from moot.apps.contracts._facts import Clause, Notice, Renewal, place
 
 _ABOUT_RENEWAL = re.compile(
     r"renew|\bexten(?:d|sion)|prolong|successive|(?:year|month)[ -]to[ -](?:year|month)"
-    r"|end of the (?:initial |then.current )?term|续[签约期租展延]|顺延|延[长续展]"
+    r"|end of the (?:initial |then.current )?term|expir\w+ of the then.current term"
+    r"|\brolls? over|续[签约期租展延]|顺延|延[长续展]"
 )
 _THE_TERM = re.compile(
     r"\b(?:agreement|contract|term|lease|it|thereafter|employment|option to (?:extend|renew))\b"
@@ -24,16 +25,20 @@ _AUTOMATIC = re.compile(
     r"automatic(?:ally)?,? (?:be |and \w+ )?(?:renew|exten|continu|roll)|auto-? ?renew"
     r"|(?:renew|extend|prolong|continu)\w*,? (?:\w+ ){0,2}automatically"
     r"|tacitly (?:renew|extend|prolong)|tacit renewal"
-    r"|(?<=, )(?:it|this \w+|the term) (?:shall|will) (?:be )?(?:renew|extend)(?:ed)? for\b"
+    r"|(?<=, )(?:it|this \w+|the term) (?:is|shall|will) (?:be )?(?:renew|extend)(?:ed)? "
+    r"(?:for|by)\b"
     r"(?![^.;]*\b(?:agree|consent|option|request))"
     r"|\b(?:shall|will) (?:thereafter |then )?(?:be (?:deemed (?:to be )?)?)?(?:renew|extend)"
     r"(?:ed)? "
     r"(?:thereafter |annually |each year )?(?:for|from|on)\b(?=[^.;]*\b(?:unless|until|successive))"
+    r"|\b(?:(?:shall|will) roll|rolls) over\b"
+    r"|\brenewal(?: term| period)?(?=(?::| \|)[^\n]{0,30}\bautomatic)"
     r"|\brenews\b|\b(?:continue|remain)\w* [^.;]{0,50}?(?=for successive|from (?:year|month)[ -]to"
     r"|on a (?:year|month)[ -]to)"
     r"|自动(?:续|顺延|延)|视为[^，。；]{0,8}(?:续[签约期租]|顺延)"
 )
 _IF_ASKED = re.compile("it |this |the term ")
+_BY_DEFAULT = re.compile(r"\bunless\b|\bif (?:neither|no)\b|\bin the absence of\b")
 _DENIED = re.compile(
     r"\b(?:not|no|never)\b(?! less| later| more| earlier| fewer)[^,.;]{0,16}$|不[再会得]?$"
 )
@@ -68,6 +73,7 @@ _BEFORE_THE_END = re.compile(
     r"(?:end|expir|anniversary|renewal|last day|conclusion|close|termination date"
     r"|(?:commencement|start|beginning) of [\w ]{0,20}(?:renewal|term|period))"
 )
+_BEFOREHAND = re.compile(r"(?:\(s\))? (?:beforehand|in advance(?! of)|earlier|before(?=[.,;]))")
 _OF_NOTICE = re.compile(r"['’]?s?['’]? (?:(?:prior|advance|written|of) )*notice")
 _NOTICE_OF = re.compile(r"notice (?:period )?of (?:at least |not less than )?$")
 _ZH_BEFORE = re.compile(
@@ -100,7 +106,11 @@ def find_renewal(clause: Clause) -> Iterator[Renewal | Notice]:
         )
         if automatic and (
             _DENIED.search(text, first, automatic.start())
-            or (asked and _IF_ASKED.match(automatic[0]) and "unless" not in text[first:last])
+            or (
+                asked
+                and _IF_ASKED.match(automatic[0])
+                and not _BY_DEFAULT.search(text, first, last)
+            )
         ):
             automatic = None
         notices = [one for one in inside if _is_notice(text, one, first, last, bool(automatic))]
@@ -138,7 +148,11 @@ def _is_notice(text: str, length: Length, first: int, last: int, automatic: bool
         return False
     if _ZH_BEFORE.search(text, first, length.start):
         return True
-    if _ZH_AFTER_END.search(text, first, length.start) and text.startswith("前", length.end):
+    if _ZH_AFTER_END.search(text, first, length.start) and text.startswith(
+        ("前", "之前", "以前"), length.end
+    ):
+        return True
+    if automatic and _BEFOREHAND.match(text, length.end) and "at any time" not in text[first:last]:
         return True
     before_the_end = _BEFORE_THE_END.match(text, length.end, last)
     if before_the_end and not re.search(

@@ -18,11 +18,19 @@ def labelled_pair(text: str, start: int, end: int, next_start: int) -> bool:
         return True
     if len(gap) > _FARTHEST or gap.count("\n") > 2 or not _FORM.search(gap):
         return False
+    if "\n" in gap and _TOTAL_ROW.match(gap.rpartition("\n")[2]) and _is_an_item(text, start):
+        return False
     before = text[max(start - _FARTHEST, 0) : start].rpartition("\n")[2]
     if _FORM.findall(before)[-1:] == _FORM.findall(gap)[-1:]:
         return False
     label = _NO_LABEL.sub("", gap)
     return bool(_ANY_SUM.fullmatch(label)) or _NO_LABEL.sub("", before).endswith(label)
+
+
+def _is_an_item(text: str, at: int) -> bool:
+    """A sum in a table's row of goods is not the total that the next row spells out."""
+    row = text[text.rfind("\n", 0, at) + 1 : at]
+    return "|" in row and not _TOTAL_ROW.match(row) and not _FORM.search(row)
 
 
 def is_total_row(line: str) -> bool:

@@ -7,13 +7,17 @@ from moot.apps.contracts._extract.names import has_legal_form, name_at, name_key
 from moot.apps.contracts._extract.parties_zh import ORGANISATION, labelled_names
 from moot.apps.contracts._facts import Clause, Mention, Party, place
 
-_SIGNS = re.compile(r"(?i)/s/|\bby ?:|\bsign(?:ed|ature)\b|on behalf of|\bexecuted (?:by|as)")
+_SIGNS = re.compile(
+    r"(?i)/s/|\bby ?:|\bsign(?:ed|ature)\b|on behalf of|\bexecuted (?:by|as)|seal of"
+)
 _BLOCK = re.compile(
     r"(?im)in witness|^(?:signed|executed) (?:by|for|as|on)|^for and on behalf|^agreed\b"
+    r"|^the (?:common |corporate )?seal of"
 )
 _SIGNER = re.compile(
     r"(?m)(?:^|\| )(?:(?i:(?:signed|executed)[a-z ]{0,14} by "
-    r"|(?:signed )?for(?: and on behalf of)?:? |on behalf of )"
+    r"|(?:signed )?for(?: and on behalf of)?:? |on behalf of "
+    r"|the (?:common |corporate )?seal of )"
     r"|(?P<label>[A-Z][A-Za-z ]{2,20}): )?(?=[A-Z])|(?i:on behalf of )"
 )
 _A_BYSTANDER = re.compile(r"(?i)witness(?! where)|presence of|prepared|drafted|copy to|solicitor")

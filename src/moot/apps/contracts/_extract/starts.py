@@ -21,7 +21,7 @@ SIGNING = re.compile(
     r"|referenced|mentioned)(?: (?:first )?above| (?:in|on|at) the (?:preamble|first|introductory"
     r"|opening|top|head|cover)"
     r"| below(?= |\b)| on the signature| herein|(?! [ioa][nt]\b| by)))"
-    r"|(?:the )?(?:(?:last|later|latest) )?(?:(?:date|day) of )?(?:its |their |the )?"
+    r"|(?:the )?(?:(?:last|later|latest) )?(?:(?:date|day|moment) of )?(?:its |their |the )?"
     r"(?:parties['’] )?"
     r"(?:(?:full|last|final|mutual|due|later|latest|formal) )?(?:party['’]s )?(?:execution|signing"
     r"|signatures?)"

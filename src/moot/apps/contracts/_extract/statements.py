@@ -37,7 +37,10 @@ SUBJECT = re.compile(
     rf" (?:of|for|under) (?:{_WHOLE})"
     rf"""|(?:(?:the|this|its) ["“]?|["“]){_OF_A_KIND}term\b["”]?"""
     r"""(?! (?:of|for|loan|sheet)\b| ["“])(?: hereof)?"""
-    r"|the (?:tenancy|employment|engagement|appointment)(?= (?:shall|will|is|[a-z]+s (?:on|from)))"
+    r"|(?:the (?:tenancy|employment|engagement|appointment)"
+    r"|(?:the )?\w+['’]s (?:occupancy|tenancy))"
+    r"(?= (?:shall|will|is|[a-z]+s (?:on|from)))"
+    rf"|the parties (?:hereby )?(?:enter into|conclude) {THIS}(?= for )"
     r"|(?P<it>it)(?= (?:shall|will|is|[a-z]+s)\b)"
     r"""|(?:the )?["“]?(?:contract|agreement|cooperation|employment|initial|lease|tenancy)"""
     r""" period\b["”]?"""
@@ -47,8 +50,9 @@ SUBJECT = re.compile(
     r"|(?:you|(?:the )?(?:employee|executive))"
     r"(?= (?:shall|will) (?:commence|start|begin) (?:\w+ )?(?:employment|work) )"
     rf"|this is an? (?:fixed[ -]term )?(?:employment )?{PAPER}\b"
-    r"|(?P<hire>(?:(?:leases|rents|demises|(?:to|shall|will) (?:lease|rent))(?: (?:to|from) \w+)?"
-    r" the (?:premises|property|apartment)|(?:employs|(?:to|shall|will) employ) (?:the )?"
+    r"|(?P<hire>(?:(?:leases|lets|rents|demises|(?:to|shall|will) (?:lease|let|rent|hold))"
+    r"(?: (?:to|from) \w+)? the (?:premises|property|apartment|flat|house|unit)"
+    r"|(?:employs|(?:to|shall|will) employ) (?:the )?"
     r"(?:employee|executive))(?: (?!for |from )[a-z]+| from (?:the )?[a-z]+(?= f)){0,8}?"
     r"(?= from (?:[a-z]+ )?\d| for [\w() -]{1,20} (?:year|month)s? (?:comm|beg|start|from)))"
     r"|(?P<grant>(?:appoints|leases|lets|employs|engages|retains|hires|rents|demises"
@@ -72,11 +76,13 @@ _AND_LONGER = re.compile(r",? (?:and|plus),? (?:for|thereafter|during|an? (?:\w+
 _HINT = re.compile(
     r"\bterm\b|terms of|duration|period|commenc|begin|start|effect|force|expir|terminat|\bend|valid"
     r"|continu|extend|\bceas|\blaps|\bruns?\b|binding|\blasts?\b|operati(?:ve|on on)"
+    r"|appl(?:y|ies) from|void after"
 )
 # A clause with none of these says nothing of the term. They are quicker to look for than `_HINT`.
 _STEMS = str.split(
     "term duration period commenc begin start effect force expir end valid continu ceas laps run "
-    "binding last operati premises property apartment employ"
+    "binding last operati premises property apartment flat house employ "
+    "applies void prolong renew"
 )
 # Names and provisos, which may stand anywhere in the sentence.
 _ASIDE = re.compile(
@@ -99,12 +105,14 @@ _TURNS_AWAY = re.compile(
     r"(?:shall|will|must)\b"
     r"|\bwhere\b|\bwhen (?!(?:\w+ ){0,6}(?:sign|execut|countersign))"
     r"|\band (?:you|we|he|she|they|the (?!term|agreement)\w+ (?:expires|ends|lasts|is))\b"
-    r"|\b(?:grants|requires|covers|obliges|gives|entitles|permits|allows|prohibits|applies to)\b"
+    r"|\b(?:grants|requires|covers|obliges|gives|entitles|permits|allows|prohibits|applies to"
+    r"|incorporates|cannot)\b"
+    rf"|(?<!this ){PAPER}(?:, which| that)\b"
 )
 _AN_OFFER = re.compile(r"this (?:\w+ )?(?:offer|quot\w+|proposal|tender|bid)\b")
 _ENDING = (
     r"\b(?:(?:expir|terminat|conclud|ceas|laps)(?:e|es|ing)|end(?:s|ing)?"
-    r"|no further force(?: (?:and|or) effect)?)"
+    r"|no further force(?: (?:and|or) effect)?|void(?= after))"
     r"(?: (?:automatically|without (?:further )?notice|in (?:its|their) entirety|by its terms"
     r"|to have effect),?)*"
 )
@@ -117,12 +125,18 @@ EARLIER = re.compile(
     rf"(?:{ENDS_AT.pattern}|\bbe )(?:the )?(?:date (?:that|which) is the )?(?:earl(?:ier|iest)"
     r"|first|sooner)\b"
 )
+# Under one of these, "the term" and "Duration:" are not the contract's.
+_ANOTHER_PERIOD = re.compile(
+    r"probation|trial period|warrant(?:y|ies|ed)|non-?(?:compet|solicit)|guarantee|insurance"
+    r"|\bloan\b"
+)
 _WEAK = 0.8
 
 
 class Statement(NamedTuple):
     """Where a sentence speaks of the term. `weight` is lower if it speaks only of the duties."""
 
+    sentence_start: int
     start: int
     body: int
     end: int
@@ -162,6 +176,8 @@ def statements(written: str, text: str) -> Iterator[Statement]:
             last = following
         if subject.start() < reached or _is_conditional(text[first : subject.start()]):
             continue
+        if _is_another_period(written, text, subject):
+            continue
         body = without_asides(text[subject.end() : last])
         options = EARLIER.search(body)
         # In "this Agreement and the licence shall begin", the subject is still ours.
@@ -170,17 +186,30 @@ def statements(written: str, text: str) -> Iterator[Statement]:
         end = subject.end() + (turn.start() if turn else len(body))
         if subject["hire"] or _HINT.search(text, subject.start(), end):
             reached, sentence_end = end, last
-            yield Statement(
-                subject.start(), subject.end(), end, last, _WEAK if subject["duties"] else 1
-            )
+            weight = _WEAK if subject["duties"] else 1
+            yield Statement(first, subject.start(), subject.end(), end, last, weight)
+
+
+def _is_another_period(written: str, text: str, subject: re.Match[str]) -> bool:
+    """Look for another period in the clause's first words, unless this is the defined "Term"."""
+    if (
+        subject[0] not in ("the term", "term", "duration")
+        or "he Term" in written[slice(*subject.span())]
+    ):
+        return False
+    heading = text[: min(subject.start(), 40)].partition(":")[0]
+    return bool(_ANOTHER_PERIOD.search(heading)) and not re.search("term|agreement", heading)
 
 
 def _is_conditional(lead: str) -> bool:
     """Tell "If the goods are late, this Agreement ends on…" and a recital of an older term."""
     return bool(
         re.search(
-            r"(?:^|[.;:)] )(?:if(?! not)|in the event|should|upon|in case|where|whereas|thereafter"
-            r"|with respect to|as to|for each)\b",
+            r"(?:^|[.;:)] )(?:if(?! not)|in the event|should|in case|where|whereas|thereafter"
+            r"|upon(?! (?:its )?(?:execution|sign))"
+            r"|with respect to|as to|for each|on (?:renewal|extension|termination|expiry)"
+            r"|(?:after|following|at the end of) (?:the |any |its )?(?:expir\w+ of the )?"
+            r"(?:(?:initial|first|original) (?:term|period)|renewal))\b",
             lead,
         )
     )

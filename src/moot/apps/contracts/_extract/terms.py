@@ -44,7 +44,8 @@ _MEANS = r"(?:shall mean|means|will mean|shall be|will be|is|equals|shall equal)
 _NAMED_BEFORE = re.compile(
     rf"""(?:["“]([^"“”]{{2,40}})["”](?: of this \w+)?:? {_MEANS}:?"""
     rf"|\b(?:[Tt]he|THE|an|[Yy]our) "
-    rf"(?:new |revised )?({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date)"
+    rf"(?:new |revised )?({_NAME}|(?:effective|commencement|start|expiration|expiry|end) date"
+    r"|(?:first|last) day of the (?:Initial )?[Tt]erm)"
     r"(?: (?:of|for) (?:this|the) (?:\w+ )?(?:[Aa]greement|[Cc]ontract|[Ll]ease|[Aa]mendment)"
     rf"| of this \w+| hereof)? (?:{_MEANS}|of)"
     rf"|(?:^|\n|(?<=[.\d] ))({_NAME} Date) (?:shall mean|means|is|shall be)"
@@ -102,6 +103,8 @@ _SYNONYMS = {
     "contract effective date": EFFECTIVE_DATE,
     "contract end date": END_DATE,
     "contract start date": "start date",
+    **{f"first day of the {one}": "start date" for one in ("term", "initial term")},
+    **{f"last day of the {one}": END_DATE for one in ("term", "initial term")},
     "date of commencement": "commencement date",
     "date of expiry": "expiry date",
     "date of expiration": "expiration date",

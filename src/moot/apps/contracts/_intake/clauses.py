@@ -133,7 +133,8 @@ def _opened(draft: _Draft, text: str, mark: Marker | None, past_the_cover: bool)
             section = inherited or draft.heading
         return _Draft(mark.label, heading, section, draft.part, article)
     # "Schedule B (records);" is an item of a list.
-    may_head = past_the_cover and len(text) < 100 and not _LISTED.search(text)
+    in_the_body = past_the_cover or (draft.number and draft.has_body)
+    may_head = in_the_body and len(text) < 100 and not _LISTED.search(text)
     if may_head and (attached := ATTACHMENT.match(text)):
         return _Draft(heading=text, part=attached[0])
     if _SIGNING.match(text) and (draft.number or past_the_cover):

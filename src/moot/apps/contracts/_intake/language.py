@@ -41,6 +41,7 @@ _OTHERS = {
     "Dutch": "het een van en zijn voor niet op te dat aan wordt",
 }
 _COMMON = {name: frozenset(words.split()) for name, words in _OTHERS.items()}
+_FIGURE_IN_PROSE = re.compile(r"(?:\b[a-zà-ÿ]+ ){4}\(?[$€£]?\d")
 _GARBLED = "garbled"
 _PASSAGE = 300  # characters that are judged together
 
@@ -55,10 +56,12 @@ class Understanding(NamedTuple):
 def understand(paragraphs: Sequence[str]) -> Understanding:
     lengths: Counter[str] = Counter()
     examples: dict[str, str] = {}
+    has_figures = False
     for passage in _passages(paragraphs):
         if kind := _kind(passage):
             lengths[kind] += len(passage)
             examples.setdefault(kind, passage)
+            has_figures |= kind in _COMMON and bool(_FIGURE_IN_PROSE.search(passage))
     known = lengths.pop("known", 0)
     language: Language = "zh" if is_chinese("".join(paragraphs[:200])) else "en"
     if not lengths:
@@ -70,11 +73,12 @@ def understand(paragraphs: Sequence[str]) -> Understanding:
     )
     if unknown > known * 4:
         return Understanding("other", f"The text is {cause}, so no check could run. {advice}")
-    # A name, an address or a table of codes may look foreign for a line or two.
-    if unknown < min(known / 10, _PASSAGE * 5):
+    # A name, an address or a table of codes may look foreign for a line or two. A sentence with
+    # a figure in it is a term that went unchecked, however short.
+    if unknown < min(known / 10, _PASSAGE * 5) and not has_figures:
         return Understanding(language)
     start = " ".join(examples[kind].split())[:60]
-    share = f"About {unknown / (known + unknown):.0%} of the text"
+    share = f"About {max(unknown / (known + unknown), 0.01):.0%} of the text"
     return Understanding(language, f"{share} is {cause}, and was not checked: “{start}…” {advice}")
 
 

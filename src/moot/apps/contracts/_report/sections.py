@@ -10,6 +10,7 @@ from moot.apps.contracts._case import Case
 from moot.apps.contracts._extract.figures import plain, shown
 from moot.apps.contracts._facts import (
     Amendment,
+    Candidate,
     Contract,
     Correction,
     Field,
@@ -245,10 +246,13 @@ class Sections:
 
     def _gave_a_key_term(self, change: Quoted) -> bool:
         """ "The term is extended to 1 May" changes no clause, and is applied all the same."""
+        taken = [one for entry in self._view.all(KeyTerm) for one in entry.value.history]
+        values = {one.value for one in taken}
+        # An amendment may state its new end date twice.
+        again = [one.value for one in self._view.all(Candidate) if one.value.field == "end_date"]
         return any(
             one.clause == change.clause and change.start < one.end <= change.end
-            for entry in self._view.all(KeyTerm)
-            for one in entry.value.history
+            for one in (*taken, *(one for one in again if one.value in values))
         )
 
     def unapplied(self) -> Iterator[str]:

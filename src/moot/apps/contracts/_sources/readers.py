@@ -5,7 +5,7 @@ from moot.apps.contracts._amend.conform import conform
 from moot.apps.contracts._amend.instructions import AMENDS
 from moot.apps.contracts._case import CASE, Case, in_order
 from moot.apps.contracts._extract import currencies
-from moot.apps.contracts._extract.dates import date_facts, dates_in
+from moot.apps.contracts._extract.dates import dates_in
 from moot.apps.contracts._extract.key_dates import (
     find_key_dates,
     find_recited,
@@ -14,6 +14,7 @@ from moot.apps.contracts._extract.key_dates import (
 from moot.apps.contracts._extract.law import chosen_law, find_law
 from moot.apps.contracts._extract.mentions import find_mentions
 from moot.apps.contracts._extract.parties import find_parties
+from moot.apps.contracts._extract.periods import date_facts
 from moot.apps.contracts._extract.quantities import find_quantities
 from moot.apps.contracts._extract.references import find_notes, find_references
 from moot.apps.contracts._extract.renewals import find_renewal

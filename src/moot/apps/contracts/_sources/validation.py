@@ -79,8 +79,11 @@ async def check_terms(_: list[Quoted], turn: Turn) -> None:
     terms, answers, case = read(Term), read.key_terms(), read.case
     read.post(consistency.check_dates(read(UnclearDate)))
     amends = bool(AMENDS.search(case.contract.title or ""))
-    read.post(consistency.check_order(read(Period), terms, answers, amends))
-    read.post(consistency.check_length(answers, case.clauses))
+    periods = read(Period)
+    read.post(consistency.check_order(periods, terms, answers, amends))
+    of_the_term = list(consistency.check_length(answers, case.clauses))
+    read.post(of_the_term)
+    read.post(consistency.check_periods(periods, {one.clause for one, _ in of_the_term}))
     read.post(consistency.check_ends(answers, case.clauses))
     read.post(consistency.check_terms(terms, read(Candidate), case.clauses))
     days = [one for one in answers if one.field in ("agreement_date", "effective_date")]
