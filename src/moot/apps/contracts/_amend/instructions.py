@@ -58,7 +58,8 @@ _NO_INSTRUCTION = re.compile(
 )
 _IN_PART = re.compile(
     r"(?i)\b(?:sentences?|paragraph|words?|phrase|definitions?|table|line|reference"
-    r"|proviso)\b[^.]{0,50}$"
+    r"|proviso)\b[^.]{0,50}$|\b(?:section|portion|part|item|row) of $"
+    r"|\bthe (?!text|provisions?|language|wording|terms)[^.:]{3,60}(?<!amended) in $"
 )
 _IN_PART_AFTER = re.compile(
     r"\bthe (?!following)(?:\w+ ){0,2}(?:sentences?|paragraphs?|words?|phrase|definitions?|table"
@@ -98,7 +99,7 @@ _SUBSTITUTIONS = [
         rf"\b[Ff]or {_WORDS}{_OLD},? (?:there (?:is|shall be) )?substituted? {_WORDS}{_NEW}",
         rf"(?:[Rr]eplac|[Dd]elet|[Cc]hang|[Ss]trik)\w+ {_WORDS}{_OLD}{_WORDS}\b"
         rf"(?:with|by|to|substitut\w+|insert\w+) {_WORDS}{_NEW}",
-        r"(?:\b(?:words?|phrase|term|figure|number|amount|sum|date|references? to)"
+        r"(?:\b(?:words?|phrase|term|figure|number|amount|sum|date|references? to|that)"
         rf"|,) {_OLD}{_WORDS}{_IS}(?:deleted and )?(?:replaced|changed|amended|now referred to"
         rf"|substituted|read as|construed as) {_WORDS}{_NEW}",
         rf"{_OLD}[，,]?现?(?:修改|变更|调整|更改|更正|修订|替换|改)为[：:]?{_NEW}",
@@ -109,7 +110,8 @@ _FROM = re.compile(
     r"|[由从](?:原来?|原先|目前|现在)?的?(?:每[月年])?|原为) ?$"
 )
 _TO = re.compile(
-    r"(?:\bto(?: be| read)?|\bwith|\buntil|\bthrough|\bsubstituting|[为至到])[:：]? ?[\"“]?$"
+    r"(?:\bto(?: be| read)?|\bwith(?: the following)?|\buntil|\bthrough|\bsubstituting"
+    r"|[为至到])[:：]? ?[\"“]?$"
 )
 _MEANS = re.compile(
     r"""["“]([^"“”]{2,40})["”] (?:shall |will )?(?:now )?means? (?:the sum of )?$"""
