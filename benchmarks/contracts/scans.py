@@ -46,8 +46,10 @@ def as_scan(pages: list[Image.Image]) -> bytes:
 
 
 def typeset(text: str) -> list[Image.Image]:
-    path = subprocess.check_output(["fc-match", "-f", "%{file}", ":lang=zh-cn"], text=True)
-    font = ImageFont.truetype(path, 33)  # 12 points
+    paths = subprocess.check_output(["fc-list", "-f", "%{file}\n", ":lang=zh-cn"], text=True)
+    if not paths:
+        sys.exit("There is no Chinese font. Install one, such as fonts-noto-cjk.")
+    font = ImageFont.truetype(min(paths.splitlines(), key=lambda one: "Regular" not in one), 33)
     lines = [line for paragraph in text.split("\n") for line in textwrap.wrap(paragraph, 40)]
     pages = []
     for first in range(0, len(lines), 38):

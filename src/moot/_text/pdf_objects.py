@@ -72,6 +72,7 @@ class Drawing:
             _flattened([pdfium.FPDFPage_GetObject(page.raw, at) for at in range(count)], ())
         )
         self._text = self._of_kind(pdfium.FPDF_PAGEOBJ_TEXT)
+        self._visible: list[Box] = []
         self._pictures = [one.box() for one in self._of_kind(pdfium.FPDF_PAGEOBJ_IMAGE)]
         self.cover = sum(map(self._sheet.overlap, self._pictures)) / (self._sheet.area or 1)
 
@@ -79,10 +80,14 @@ class Drawing:
         return [one for one in self._objects if one.kind == kind]
 
     def rules(self) -> list[Box]:
-        """Give the thin level lines. A page with very many is a table or a drawing."""
+        """Give the thin level lines that have writing on a part of their length.
+
+        Call `hide_invisible_text` first. A page with very many lines is a table or a drawing.
+        """
         paths = self._of_kind(pdfium.FPDF_PAGEOBJ_PATH)
         boxes = (one.box() for one in (paths if len(paths) <= _MOST_RULES else ()))
-        return [box for box in boxes if box.top - box.bottom < 3 and box.right - box.left > 8]
+        level = (box for box in boxes if box.top - box.bottom < 3 and box.right - box.left > 8)
+        return [rule for rule in level if any(_stands_on(box, rule) for box in self._visible)]
 
     def has_only_rules(self) -> bool:
         """Tell a page that was parsed, and holds just a few lines or a background."""
@@ -163,6 +168,8 @@ class Drawing:
                 hidden.append(one)
             elif darkest >= _WHITE:
                 white.append((one, box))
+            else:
+                self._visible.append(box)
         if white:
             rows = self._pixels()
             hidden += [one for one, box in white if self._is_blank(box, rows)]
@@ -176,6 +183,13 @@ class Drawing:
         left, right = (max(int((x - sheet.left) * scale), 0) for x in (box.left, box.right))
         area = b"".join(row[left : right + 1] for row in rows[first : last + 1])
         return sum(level >= _WHITE - 10 for level in area) >= len(area) * 0.9
+
+
+def _stands_on(text: Box, rule: Box) -> bool:
+    """Tell a value on its blank from underlined words, which fill their rule."""
+    if not -3 < text.bottom - rule.bottom < 6 or not rule.left - 2 < text.left < rule.right:
+        return False
+    return abs(text.left - rule.left) + abs(text.right - rule.right) > 6
 
 
 def _flattened(handles: Sequence[Any], transforms: tuple[Any, ...]) -> Iterator[Drawn]:

@@ -138,6 +138,8 @@ def _starts_a_value(before: str, rule: str, after: str, following: str | None) -
         return True
     if _A_PARTYS_LABEL.search(before[-8:]) and _A_PERSON.match(after):
         return True
+    if before.endswith(("年", "月")) and re.match(r"\d\d?[月日]", after):
+        return True
     if _NUMBER.match(after):
         # "20" opens a year in `____, 20__`, and is a value in `__20__ days`.
         priced = before.endswith(tuple("$€£¥"))
