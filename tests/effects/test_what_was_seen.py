@@ -1,5 +1,7 @@
 """A person's word, and a ruling, apply only to what was there to be seen."""
 
+import asyncio
+
 import pytest
 
 from moot import (
@@ -8,6 +10,7 @@ from moot import (
     Conclusion,
     Convergence,
     Evidence,
+    Fact,
     Hypothesis,
     Question,
     Rounds,
@@ -18,7 +21,7 @@ from moot import (
     outcome,
     questions,
 )
-from tests.effects.support import Item, Order, Out, Paid, Rate, put, values
+from tests.effects.support import Item, Note, Order, Out, Paid, Rate, put, values
 
 
 def says(word, name, trigger=Item):
@@ -196,3 +199,43 @@ async def test_an_agent_cannot_close_a_red_line_that_came_back_after_a_decision(
     await board.retract(second.id, author="boss")
     await board.retract(first.id, author="edr")
     assert outcome(board.view(), "host").reason == "escalated"
+
+
+@pytest.mark.parametrize("meanwhile", [False, True])
+async def test_an_expected_answer_is_still_followed_after_a_redo(new, meanwhile):
+    @on(Order, writes=(Question, Note))
+    async def clerk(order, turn):
+        if answer := turn.expect(Answer, turn.post(Question(text="Pay?"))):
+            await asyncio.sleep(2)
+            turn.post(Note(n=int(answer.value.choice == "yes")))
+
+    async def reply(choice):
+        receipt = await board.answer(questions(board.view())[-1].id, choice)
+        assert (await board.run(clerk)).finished
+        return receipt
+
+    async with new() as board:
+        await board.post(Order(n=1))
+        await board.run(clerk)
+        no = await reply("no")
+        await board.redo("clerk")
+        running = asyncio.create_task(board.run(clerk))
+        await asyncio.sleep(1)
+        if meanwhile:
+            await board.answer((await board.post(Question(text="Tea?"))).id, "yes")
+        assert (await running).finished
+        assert values(board, Note) == [Note(n=0)]
+        await board.retract(no.id)
+        await board.run(clerk)
+        await reply("yes")
+        assert values(board, Note) == [Note(n=1)]
+
+
+async def test_a_reader_gets_the_class_that_this_process_wrote_with(new, path):
+    def define():
+        return type("Namesake", (Fact,), {"__module__": __name__})
+
+    written, _ = define(), define()
+    async with new(path) as writer, new(path) as reader:
+        await writer.post(written())
+        assert type((await reader.refresh()).latest(Fact).value) is written

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -46,9 +46,6 @@ from moot._core.stores.registry import PRIVATE_MEMORY, Location, opened, resolve
 
 F = TypeVar("F", bound=Fact)
 T = TypeVar("T")
-
-_TIMEOUTS_BLOCKED = 4
-"""By default that is 120 s, which is how long a worker's source may block."""
 
 
 class Board:
@@ -394,7 +391,7 @@ class Board:
         self, name: str, timeout: float = 30.0
     ) -> AbstractAsyncContextManager[presence.Lease]:
         """Keep a `Presence` alive with heartbeats. Once it expires, `name` can commit nothing."""
-        return _attend(self._session, name, timeout)
+        return standby.attend(self._session, name, timeout)
 
     async def last_beat(self, presence_id: str) -> datetime | None:
         """Give the time of a presence's last heartbeat, by its holder's clock."""
@@ -445,19 +442,6 @@ class Board:
                 raise NoSuchBoard(f"The store has no board called {name!r}.")
         # Until then, a process that has it open could append to a new board of the same name.
         await asyncio.sleep(TRUSTED_FOR)
-
-
-@asynccontextmanager
-async def _attend(session: Session, name: str, timeout: float) -> AsyncIterator[presence.Lease]:
-    """Stay alive through a blocking call, but not on an event loop that is stuck or stopped."""
-
-    def is_working() -> bool:
-        blocked = time.monotonic() - lease._beaten
-        return session.loop.is_running() and blocked < _TIMEOUTS_BLOCKED * timeout
-
-    async with presence.attend(session, name, timeout) as lease:
-        with standby.cover(lease, timeout, is_working):
-            yield lease
 
 
 def _id(value: str) -> str:

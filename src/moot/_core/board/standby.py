@@ -12,11 +12,13 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import NamedTuple
 
+from moot._core.board import presence
 from moot._core.board.presence import Lease
+from moot._core.board.session import Session
 from moot._core.errors import MootError
 from moot._core.stores.port import Store
 from moot._core.stores.registry import opened
@@ -26,6 +28,8 @@ logger = logging.getLogger("moot.presence")
 _QUIET_SHARE = 0.35
 """A lease has gone quiet after this share of its timeout. The loop beats at every quarter."""
 _LOOKS_PER_TIMEOUT = 10
+_TIMEOUTS_BLOCKED = 4
+"""By default that is 120 s, which is how long a worker's source may block."""
 
 
 class _Covered(NamedTuple):
@@ -105,3 +109,16 @@ def _forget() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget)
+
+
+@asynccontextmanager
+async def attend(session: Session, name: str, timeout: float) -> AsyncIterator[Lease]:
+    """Stay alive through a blocking call, but not on an event loop that is stuck or stopped."""
+
+    def is_working() -> bool:
+        blocked = time.monotonic() - lease._beaten
+        return session.loop.is_running() and blocked < _TIMEOUTS_BLOCKED * timeout
+
+    async with presence.attend(session, name, timeout) as lease:
+        with cover(lease, timeout, is_working):
+            yield lease

@@ -172,6 +172,7 @@ class Turn(Effects, Generic[D]):
             if node is None or cited.isdisjoint(self._buffer):
                 raise
             entry, self._interrupt = self._wrap(node, kind), None
+            self._note_get(rules, spelled, node, Follow.ALL)
         if entry is not None:
             self._answered |= {spelled}
         elif self._reads:

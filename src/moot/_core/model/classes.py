@@ -33,6 +33,8 @@ class Classes:
                 f'another stored name: class {kind.__name__}(Fact, name="...").'
             )
         self.used[name] = kind
+        if kind.__module__ != __name__:
+            loaded[name] = kind  # Another board that only reads the type should prefer it too.
 
     def named(self, name: str) -> type[Fact] | None:
         return self.used.get(name) or loaded.get(name)

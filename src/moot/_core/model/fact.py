@@ -54,7 +54,7 @@ class Rules:
 
 
 loaded: WeakValueDictionary[str, type["Fact"]] = WeakValueDictionary()
-"""The latest class defined under each name. Nothing that a log names is ever imported."""
+"""The class last defined or used under each name. Nothing that a log names is ever imported."""
 
 
 class Fact(BaseModel):

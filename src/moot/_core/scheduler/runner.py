@@ -242,7 +242,7 @@ class Run:
             return self._reporter.flush()
         if (duty := self.duties.next()) or self._archiver is None:
             return duty
-        return self._archiver.next(idle=not (self.parts.running or self.agenda.ranked))
+        return self._archiver.next(idle=False)
 
     async def _drop(self, queues: list[SourceQueue]) -> None:
         def plan(state: State) -> list[AnyOp]:
@@ -319,6 +319,9 @@ class Run:
             return False
         exhausted = {q for q in self.agenda.queues.values() if q.jobs and self.usage.exhausted(q)}
         if self.agenda.unstick(self.session.loop.time(), exhausted):
+            return True
+        if self._archiver and (duty := self._archiver.next(idle=True)):
+            self._duty = asyncio.create_task(self._do(duty))
             return True
         if self.worker is None and self._delay() is None:
             return False

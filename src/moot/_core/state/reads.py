@@ -73,6 +73,8 @@ def _catch_up(update: Update, watch: Watch) -> None:
     if read.key is not None or read.id is not None:
         # The commit has been checked, but not against earlier commits in the same record.
         node = state.nodes.get(read.id or "")
+        if node and node.status is node.status_at(snapshot) is OUTDATED:
+            return  # A redo expects it, and this very commit brings it back.
         if node and (
             read.key is None or (node.slot and node.slot.top and node.slot.top.node is node)
         ):

@@ -48,6 +48,7 @@ class Update:
         self.before: dict[Node, Status] = {}
         self.reasons: dict[Node, str] = {}
         self.reopened: set[ActivationRecord] = set()
+        self.orders: dict[ActivationRecord, int] = {}
         self.flips: dict[ReadSet, int] = {}
         self.makers: dict[object, tuple[int, set[object]]] = {}
         self._depths: dict[Justification, int] = {}

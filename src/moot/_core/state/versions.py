@@ -49,7 +49,9 @@ def place(
     if activation is None:
         return state.versions, 0, state.versions
     position, trace = update.commit.position, state.sources[update.commit.author].trace
-    order = max(order_of(state, trigger, position) for trigger in activation.triggers)
+    if activation not in update.orders:
+        update.orders[activation] = max(order_of(state, t, position) for t in activation.triggers)
+    order = update.orders[activation]
     late, trace.order = order < trace.order, max(order, trace.order)
     if corrected and (built or corrected.place[1] == order or activation.triggers[0][0] == "#"):
         return *corrected.place[:2], state.versions
