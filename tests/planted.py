@@ -33,8 +33,8 @@ BUGS = {
     ),
     "commit: drafts in one group ignore each other": (
         "state/validation.py",
-        "return self.changed.isdisjoint(needs)",
-        "return True",
+        "if not self.size:",
+        "if True:",
     ),
     "validation: a keyed read is not checked": (
         "state/validation.py",
