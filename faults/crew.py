@@ -105,9 +105,9 @@ class Crew:
                 self._record(worker, msgspec.json.decode(line, type=Report))
                 self._news.set()
         last_words = (await complaints).decode(errors="replace")[-3000:]
-        await worker.process.wait()
+        status = await worker.process.wait()
         if worker in self.workers and worker.state != "finished":
-            self.history.mishaps.append(f"{worker.name} crashed: {last_words}")
+            self.history.mishaps.append(f"{worker.name} crashed ({status}): {last_words}")
         self._news.set()
 
     def _record(self, worker: Worker, report: Report) -> None:
