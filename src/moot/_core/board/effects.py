@@ -313,7 +313,8 @@ class Effects(TrackedView):
             )
         left = None if self._looked else looks.inherited(state, sought)
         if self._grouped:
-            self._borrowed = left if set(self._looked or ()) != {sought} else self._borrowed
+            if set(self._looked or ()) != {sought}:  # The same look again keeps what it borrowed.
+                self._borrowed = left
         elif left:
             if self._given_key not in ("", left.idempotency_key):
                 # It already holds another key, so it has to start again with this one.

@@ -30,7 +30,11 @@ def overlap(one: Subject, other: Subject) -> bool:
     mine, theirs = one[0].split("\n"), other[0].split("\n")
     if mine[0] not in theirs and theirs[0] not in mine:
         return False
-    return one[1] == other[1] or one[1].partition("\n")[0] != other[1].partition("\n")[0]
+    return one[1] == other[1] or _fields(one) != _fields(other)
+
+
+def _fields(subject: Subject) -> str:
+    return subject[1].partition("\n")[0]
 
 
 class Looks:
@@ -77,12 +81,8 @@ def is_reserved(state: State, subject: Subject, source: str, triggers: tuple[str
 
 def _is_about_another(reserve: Reserve, sought: str, subject: Subject) -> bool:
     """A holder that also searched by the same fields, for other values, is after another entry."""
-    fields = subject[1].partition("\n")[0]
-    alike = [
-        one
-        for one in reserve.subjects
-        if one[0] == subject[0] and one[1].partition("\n")[0] == fields
-    ]
+    same_region = (one for one in reserve.subjects if one[0] == subject[0])
+    alike = [one for one in same_region if _fields(one) == _fields(subject)]
     return bool(sought and alike) and subject not in alike
 
 

@@ -118,15 +118,7 @@ def find_chinese_duration(clause: Clause, dates: Sequence[Dated]) -> Iterator[Ca
     for length in find_lengths(clause):
         lead = _lead(clause, length.start)
         if lead and clause.amendment and _EXTENDED.search(lead):
-            where = quoted_around(clause, length.start, length.end)
-            yield Lookup(
-                **where,
-                field="end_date",
-                term=END_DATE,
-                months=length.months,
-                days=length.days,
-                confidence=0.7,
-            )
+            yield _extension(clause, length)
             return
         counted = lead and (_LASTS.search(lead) or re.search(r"[自从][^，。；]{2,24}起$", lead))
         if (
@@ -145,14 +137,19 @@ def _renewed_or_opened(clause: Clause) -> Iterator[Lookup]:
         yield Lookup(**where, field="end_date", term="", confidence=0.7)
     for one in find_lengths(clause):
         if _RENEWED.search(clause.text, 0, one.start) and clause.text.startswith("。", one.end):
-            yield Lookup(
-                **quoted_around(clause, one.start, one.end),
-                field="end_date",
-                term=END_DATE,
-                months=one.months,
-                days=one.days,
-                confidence=0.7,
-            )
+            yield _extension(clause, one)
+
+
+def _extension(clause: Clause, length: Length) -> Lookup:
+    """Count a new end from the end that the contract had."""
+    return Lookup(
+        **quoted_around(clause, length.start, length.end),
+        field="end_date",
+        term=END_DATE,
+        months=length.months,
+        days=length.days,
+        confidence=0.7,
+    )
 
 
 def _year_ends(clause: Clause) -> Iterator[Candidate]:
